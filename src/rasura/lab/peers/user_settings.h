@@ -2,34 +2,17 @@
 #ifndef RASURA_LAB_USER_SETTINGS_H
 #define RASURA_LAB_USER_SETTINGS_H
 
-#define WOLFCRYPT_ONLY
-#define SINGLE_THREADED
-#define NO_FILESYSTEM
-#define NO_WRITEV
-#define NO_WOLFSSL_DIR
+#include "wolfssl_bare.h"
+
 #define NO_WOLFSSL_MEMORY
 #define NO_STDIO_FILESYSTEM
 #define NO_STDLIB_H
 #define NO_ERROR_STRINGS
-#define WOLFSSL_NO_SOCK
-#define WOLFSSL_NO_MALLOC
 #define WOLFSSL_NO_ATOMICS
 #define WOLFSSL_USER_LOG(text)
 #define WOLFSSL_NO_ASSERT_H
-#define WOLFSSL_IGNORE_FILE_WARN
 #define WC_NO_RNG
-#define NO_ASN
 #define NO_ASN_TIME
-#define NO_BIG_INT
-#define NO_DES3
-#define NO_DH
-#define NO_DSA
-#define NO_MD4
-#define NO_MD5
-#define NO_PWDBASED
-#define NO_RC4
-#define NO_RSA
-#define NO_SHA
 #define WOLFSSL_AES_DIRECT
 
 /* No data cache here, so a table look-up already takes constant time. The checkpoint paper's
