@@ -1,22 +1,22 @@
 """One attempt at a proof: what the verifier sends, in which order, and what it must get back."""
 
 import hmac
-import struct
 from dataclasses import dataclass
 from itertools import pairwise
 
 from rasura.board import Memory
 from rasura.errors import VerificationError
 from rasura.native import provers
+from rasura.native.layout import Layout
 from rasura.protocol import Random
 from rasura.protocol.bounds import CELL_BYTES
 from rasura.protocol.erasure.catalogue import Protocol
 from rasura.protocol.erasure.plan import Plan
 from rasura.protocol.identity import Credentials
-from rasura.protocol.messages import Kind, check_mac, command, reply_body
+from rasura.protocol.messages import Kind, check_mac, command, reply_members
 
 _MEMORY_BITS = {None: 3, Memory.FLASH: 1, Memory.RAM: 2}
-_PROOF = struct.Struct("32s16s32s")
+_REQUEST, _PROOF = Layout("rasura_erase_request"), Layout("rasura_erase_proof")
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,15 @@ class Erasure:
         self._closing: tuple[bytes, bytes] | None = None
         self._index: int | None = None
         self._rounds = self._late = 0
-        block_log2 = plan.assessment.block_log2
-        choices = bytes([plan.code, plan.hash.code, _MEMORY_BITS[plan.memory], block_log2])
         #: The part of the start command that the verifier signs.
-        self.request = command(
-            Kind.ERASE, credentials.device_id, generation, device_nonce + choices + self._nonce
+        self.request = _REQUEST.pack(
+            command=command(Kind.ERASE, credentials.device_id, generation),
+            device_nonce=device_nonce,
+            protocol=plan.code,
+            hash=plan.hash.code,
+            memories=_MEMORY_BITS[plan.memory],
+            block_log2=plan.assessment.block_log2,
+            nonce=self._nonce,
         )
 
     def fill(self) -> list[tuple[int, bytes]]:
@@ -103,7 +107,8 @@ class Erasure:
         return self._close()[0]
 
     def check(self, reply: bytes) -> Proof:
-        answer, nonce, mac = _PROOF.unpack(reply_body(Kind.ERASE, reply, _PROOF.size))
+        proof = reply_members(Kind.ERASE, reply, _PROOF)
+        answer, nonce, mac = proof["answer"], proof["device_nonce"], proof["mac"]
         if not hmac.compare_digest(answer, self._close()[1]):
             what = "fill" if self._plan.protocol.sends_fill else "labels"
             raise VerificationError("erasure-failed", f"the device does not hold all of the {what}")
