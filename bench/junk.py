@@ -2,11 +2,11 @@
 
 Each kind is tried at 64, 1052, 2100 and 8192 bytes, in batches of 256 from a sender that has shown
 no key, against random bytes of the same length. The time covers receiving, unframing, queueing and
-judging. *Junk* is anything short of a well-formed packet: the starts of frames repeated, as many
-small frames as fit, and one long frame with all or many of its bytes escaped. A *forgery* is a
-well-formed packet, bare or framed, for an unknown address or with a wrong tag for a known one. Only
-the database and the cipher can refuse that, so it is also compared with an authentic packet of the
-same form. Each time is the least of eight batches.
+judging. Some junk is *malformed*: the starts of frames repeated, as many small frames as fit, and
+one long frame with all or many of its bytes escaped. The rest is a *forgery*: a well-formed packet,
+bare or framed, for an unknown address or with a wrong tag for a known one. Only the database and
+the cipher can refuse that, where random bytes fail at their length or first byte, so it is also
+compared with an authentic packet of the same form. Each time is the least of eight batches.
 """
 
 import contextlib
@@ -29,8 +29,8 @@ from rasura.verifier import Verifier
 TITLE = "Junk at the gateway"
 NAMES = {
     "fleet.junk_us": "microseconds for the costliest junk",
-    "fleet.junk_over_random": "the worst ratio of junk to random bytes of its length",
-    "fleet.forgery_over_random": "the same for a forgery",
+    "fleet.junk_over_random": "the worst ratio of any junk to random bytes of its length",
+    "fleet.malformed_over_random": "the same without the forgeries",
     "fleet.forgery_over_authentic": "the worst ratio of a forgery to an authentic packet",
 }
 
@@ -42,7 +42,7 @@ def _framed(packet: bytes) -> bytes:
     return Frame(Operation.PACKET | ANSWER, 0, body=packet).encode()
 
 
-def _junk(length: int) -> list[bytes]:
+def _malformed(length: int) -> list[bytes]:
     start, escapes = _framed(b"")[:3], min((length - 20) // 2, LONGEST_PACKET)
     repeated = b"\xc0\x01", b"\xc0", start, _framed(b"x"), start + b"\xdb" * length
     bodies = b"\xc0" * escapes, b"\xdb" * min(escapes, 60) + bytes(2 * max(escapes - 62, 0))
@@ -76,18 +76,18 @@ def _compare(gateway: Gateway, node: Node, length: int) -> tuple[float, float, f
     data = bytes(min(length, LONGEST_PACKET) - 50)
     forgers = Node(os.urandom(16), node.address), Node(os.urandom(16), node.address ^ 1)
     kinds: list[Callable[[], bytes]] = [partial(os.urandom, length)]
-    kinds += [partial(bytes, each) for each in _junk(length)]
+    kinds += [partial(bytes, each) for each in _malformed(length)]
     for sender in *forgers, node:
         kinds += [
             partial(sender.seal, data),
             partial(lambda its: _framed(its.seal(data)).ljust(length, b"\0"), sender),
         ]
-    noise, *junk, bare, framed, lost_bare, lost_framed, real_bare, real_framed = _seconds(
+    noise, *malformed, bare, framed, lost_bare, lost_framed, real_bare, real_framed = _seconds(
         gateway, kinds
     )
     bare, framed = max(bare, lost_bare), max(framed, lost_framed)
-    worst = max(bare / real_bare, framed / real_framed)
-    return max(junk) * 1e6, max(junk) / noise, max(bare, framed) / noise, worst
+    costliest, forged = max(*malformed, bare, framed), max(bare / real_bare, framed / real_framed)
+    return costliest * 1e6, costliest / noise, max(malformed) / noise, forged
 
 
 def measure() -> dict[str, float]:

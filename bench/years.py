@@ -5,17 +5,19 @@ have one reading and one open alert. The commands are `status`, `alerts`, `readi
 `attest --all`, all with `--json`, `status` and `alerts` as text, and `key backup`. The devices'
 broker is down, so `attest --all` reads, stores and lists every device, but signs nothing.
 
-History is the growth of the database file while 32 C provers are attested every hour for 30 days
-of a simulated clock, after their first attestation.
+History is the growth of the database while 32 C provers are attested every hour for 30 days of a
+simulated clock, after their first attestation. A file grows by whole pages, so it is the larger of
+the file's growth and that of the bytes in use within its pages.
 """
 
 import contextlib
 import os
+import sqlite3
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from operator import truediv
+from operator import sub, truediv
 from pathlib import Path
 
 from sqlalchemy import update
@@ -93,7 +95,7 @@ def _history(folder: Path) -> float:
         enter(verifier.home, board, release, "none", provers)
         now, courier = verifier.home.clock(), _Direct(list(provers.values()))
 
-    def size_after(hours: int) -> int:
+    def sizes_after(hours: int) -> tuple[int, int]:
         nonlocal now
         with Verifier(folder, clock=lambda: now) as verifier:
             attester = Attester(verifier.home, 86400, busy=True)
@@ -101,10 +103,13 @@ def _history(folder: Path) -> float:
                 now += 3600
                 found = attester.attest(verifier.home.devices.all(), courier)
                 assert {each.verdict.value for each in found.values()} == {"affirming"}
-        return sum(each.stat().st_size for each in folder.glob("rasura.db*"))
+        with contextlib.closing(sqlite3.connect(folder / "rasura.db")) as database:
+            (used,) = database.execute("SELECT sum(pgsize - unused) FROM dbstat").fetchone()
+        return sum(each.stat().st_size for each in folder.glob("rasura.db*")), used
 
-    first = size_after(1)
-    return (size_after(24 * _DAYS) - first) / _PROVERS / _DAYS
+    first = sizes_after(1)
+    growth: int = max(map(sub, sizes_after(24 * _DAYS), first))
+    return growth / _PROVERS / _DAYS
 
 
 def measure() -> dict[str, float]:
@@ -115,5 +120,5 @@ def measure() -> dict[str, float]:
     return {
         "fleet.memory_100k_mib": round(max(large)),
         "fleet.memory_100k_over_10k": round(max(map(truediv, large, small)), 2),
-        "fleet.history_bytes_per_device_day": round(history, 1),
+        "fleet.history_bytes_per_device_day": round(history, 2),
     }
