@@ -97,4 +97,4 @@ def test_a_renode_that_fails_is_quoted_and_changes_nothing(site, cli, monkeypatc
 def test_a_chip_that_renode_is_not_set_up_for_is_refused(cli):
     outcome = cli("emu", "create", "pump", "--board", "virt-m4", "--emulator", "renode")
     assert outcome.status == 2
-    assert "only the chip nrf52840" in outcome.stderr
+    assert "only the chips nrf5" in outcome.stderr

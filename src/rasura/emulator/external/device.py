@@ -49,8 +49,11 @@ class ExternalDevice(ABC):
 
     #: The program's name. In lower case, it is the back end's.
     title: ClassVar[str]
-    #: Flash that the chip has beside the board's regions, by the name of its file.
-    extra_flash: ClassVar[dict[str, Span]] = {}
+
+    @classmethod
+    def _extra_flash(cls, board: Board) -> dict[str, Span]:
+        """Return the flash that the chip has beside the board's regions, by its file's name."""
+        return {}
 
     @classmethod
     @abstractmethod
@@ -71,7 +74,7 @@ class ExternalDevice(ABC):
         #: Each memory's file, and its offset there.
         self._places: dict[Span, tuple[str, int]] = {
             **{region: (region.memory, at) for region, at in offsets(self.board).items()},
-            **{span: (name, 0) for name, span in self.extra_flash.items()},
+            **{span: (name, 0) for name, span in self._extra_flash(self.board).items()},
         }
         self._program: Program | None = None
         self._baud, self._saved_at = self.board.baud, 0.0
@@ -81,7 +84,7 @@ class ExternalDevice(ABC):
     @classmethod
     def _sizes(cls, board: Board) -> dict[str, int]:
         sizes = {memory.value: memory_bytes(board, memory) for memory in Memory}
-        sizes |= {name: span.length for name, span in cls.extra_flash.items()}
+        sizes |= {name: span.length for name, span in cls._extra_flash(board).items()}
         return sizes | {"state": ctypes.sizeof(State)}
 
     @classmethod
@@ -102,7 +105,7 @@ class ExternalDevice(ABC):
             cls(Storage(draft, sizes=cls._sizes)) as device,
         ):
             device._state = State(FORMAT, 0, seeds.getrandbits(64), seeds.getrandbits(64), True)
-            for span in cls.extra_flash.values():
+            for span in cls._extra_flash(board).values():
                 device.poke(span.address, b"\xff" * span.length)
             device.poke(device._rom.address, rom)
             device._power_up()
@@ -354,7 +357,7 @@ class ExternalDevice(ABC):
         self._storage.maps["state"][:] = bytes(self._state)
 
     def _pieces(self, address: int, length: int) -> list[tuple[Span, int, int]]:
-        for span in self.extra_flash.values():
+        for span in self._extra_flash(self.board).values():
             if span.contains(Span(address, length)):
                 return [(span, address, address + length)]
         return list(pieces(self.board, address, length))

@@ -12,15 +12,15 @@ namespace Antmicro.Renode.Peripherals.Rasura
 {
     public class Bench : IPeripheral
     {
-        public Bench(IMachine machine, CortexM cpu, NVIC nvic, IUART uart, FlashController nvmc)
+        public Bench(IMachine machine, CortexM cpu, NVIC nvic, IUART uart, IChip chip)
         {
             this.machine = machine;
             this.cpu = cpu;
             this.nvic = nvic;
             this.uart = uart;
-            this.nvmc = nvmc;
+            this.chip = chip;
             uart.CharReceived += sent.WriteByte;
-            nvmc.Refused += (cause, address) => Note(cause, cpu.PC, address);
+            chip.Refused += (cause, address) => Note(cause, cpu.PC, address);
             cpu.Halted += halt =>
             {
                 if(halt.Reason == HaltReason.Abort) // after which Renode's clock waits for ever
@@ -31,8 +31,7 @@ namespace Antmicro.Renode.Peripherals.Rasura
             };
             machine.MachineReset += _ =>
             {
-                cpu.VectorTableOffset = 0;
-                nvmc.Connect();
+                chip.Boot();
                 Note("reset-request", 0, 0);
             };
         }
@@ -66,14 +65,14 @@ namespace Antmicro.Renode.Peripherals.Rasura
             switch(letter)
             {
             case 'c': // another chip, and other noise
-                nvmc.ReplaceChip((int)first);
+                chip.ReplaceChip((int)first);
                 noise = new Random((int)second);
                 break;
             case 'r':
                 data = new byte[second];
-                return nvmc.Copy(first, data, false) ? data : machine.SystemBus.ReadBytes(first, data.Length);
+                return chip.Copy(first, data, false) ? data : machine.SystemBus.ReadBytes(first, data.Length);
             case 'w':
-                if(!nvmc.Copy(first, data, true))
+                if(!chip.Copy(first, data, true))
                 {
                     machine.SystemBus.WriteBytes(data, first);
                 }
@@ -108,7 +107,7 @@ namespace Antmicro.Renode.Peripherals.Rasura
                 LookForFault();
             }
             using var reply = new MemoryStream();
-            var line = $"{step} {taken} {instructions} {cpu.VectorTableOffset}{incidents}\n";
+            var line = $"{step} {taken} {instructions} {(chip.IsInApplication ? 1 : 0)}{incidents}\n";
             reply.Write(System.Text.Encoding.ASCII.GetBytes(line));
             sent.WriteTo(reply);
             sent.SetLength(0);
@@ -129,7 +128,7 @@ namespace Antmicro.Renode.Peripherals.Rasura
         private void LookForFault()
         {
             var exception = cpu.XProgramStatusRegister & 0x1ff;
-            var isInFault = exception >= 3 && exception <= 6;
+            var isInFault = exception >= 3 && exception <= 7;
             if(isInFault && !wasInFault)
             {
                 Note("hard-fault", cpu.PC, 0);
@@ -153,7 +152,7 @@ namespace Antmicro.Renode.Peripherals.Rasura
         private readonly CortexM cpu;
         private readonly NVIC nvic;
         private readonly IUART uart;
-        private readonly FlashController nvmc;
+        private readonly IChip chip;
         private readonly MemoryStream sent = new();
         private readonly Emulation emulation = EmulationManager.Instance.CurrentEmulation;
 

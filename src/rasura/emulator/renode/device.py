@@ -2,15 +2,14 @@
 
 import atexit
 import random
-from typing import ClassVar
 
-from rasura.board import Board, Memory
+from rasura.board import Board
 from rasura.emulator.external import ExternalDevice, Incident, LockupError, Program, Slice
+from rasura.emulator.renode.chips import Chip, chips
 from rasura.emulator.renode.process import Process, find_renode
 from rasura.errors import UsageError
 from rasura.span import Span
 
-_MEMORIES = {Memory.FLASH: Span(0, 1 << 20), Memory.RAM: Span(0x2000_0000, 256 << 10)}
 #: Bench.cs runs the chip in steps of this length.
 _STEP_SECONDS = 0.001
 _BITS_A_BYTE = 10
@@ -27,29 +26,35 @@ def end_spare() -> None:
 
 class RenodeDevice(ExternalDevice):
     title = "Renode"
-    extra_flash: ClassVar[dict[str, Span]] = {"uicr": Span(0x1000_1000, 0x1000)}
+
+    @classmethod
+    def _extra_flash(cls, board: Board) -> dict[str, Span]:
+        return chips()[board.chip].saved
 
     @classmethod
     def _check(cls, board: Board) -> None:
-        if board.chip != "nrf52840" or board.has_guard:
-            problem = "it runs only the chip nrf52840, which has no guard"
-        elif outside := [r for r in board.regions if not _MEMORIES[r.memory].contains(r)]:
-            problem = f"its nRF52840 has no place for the region {outside[0].name} at that address"
+        if not (chip := chips().get(board.chip)) or board.has_guard:
+            problem = f"it runs only the chips {', '.join(map(str, chips()))}, which have no guard"
+        elif outside := [
+            region
+            for region in board.regions
+            if not any(memory.contains(region) for memory in chip.memories[region.memory])
+        ]:
+            problem = f"its {board.chip} has no place for the region {outside[0].name} there"
         else:
             find_renode()
             return
         raise UsageError("unsupported-board", f"Renode cannot run {board.name}: {problem}")
 
     def _launch(self, chip: int, noise: random.Random) -> Program:
-        return _Chip(chip, noise)
+        return _Running(chips()[self.board.chip], chip, noise)
 
 
-class _Chip:
-    def __init__(self, chip: int, noise: random.Random) -> None:
-        try:
-            self._process = _spare.pop()
-        except IndexError:
-            self._process = Process()
+class _Running:
+    def __init__(self, kind: Chip, chip: int, noise: random.Random) -> None:
+        if _spare and _spare[0].chip is not kind:
+            end_spare()
+        self._process = _spare.pop() if _spare else Process(kind)
         self._seeds: tuple[int, int] | None = (chip >> 33, noise.getrandbits(31))
         self._unsent = b""
 
@@ -90,11 +95,10 @@ class _Chip:
         due = self._unsent[: int(steps * _STEP_SECONDS * rate) + 1]
         report, _, sent = self._ask(b"g", steps, rate, due).partition(b"\n")
         counts, *notes = (part.split() for part in report.decode().split(";"))
-        steps, taken, instructions, vectors = map(int, counts)
+        steps, taken, instructions, in_slot = map(int, counts)
         self._unsent = self._unsent[taken:]
         incidents = [Incident(c, int(pc), int(at), c == "reset-request") for c, pc, at in notes]
-        # The last thing that the ROM does is to point VTOR at the slot.
-        return Slice(sent, steps * _STEP_SECONDS, instructions, vectors != 0, incidents)
+        return Slice(sent, steps * _STEP_SECONDS, instructions, bool(in_slot), incidents)
 
     def settle(self) -> None:
         self._process.settle()

@@ -1,4 +1,4 @@
-"""One Renode process, which holds an nRF52840. It is reached over a socket pair only."""
+"""One Renode process, which holds one kind of chip. It is reached over a socket pair only."""
 
 import os
 import shutil
@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from rasura.emulator.external import spawn
+from rasura.emulator.renode.chips import Chip
 from rasura.errors import MissingToolError
 
-_HERE = Path(__file__).parent
 _REQUEST, _LENGTH_BYTES = struct.Struct("<cIII"), 4
 #: The first reply waits for Renode to start, and to compile the models.
 _REPLY_SECONDS = 300
@@ -40,8 +40,9 @@ def _surroundings(renode: Path, scratch: str) -> dict[str, Any]:
 class Process:
     """Raises OSError if Renode is gone. Bench.cs is the other end."""
 
-    def __init__(self) -> None:
+    def __init__(self, chip: Chip) -> None:
         renode = find_renode()
+        self.chip = chip
         #: Whether the last request was answered in full, so that another may follow.
         self.is_idle = True
         self._unsent, self._received = b"", bytearray()
@@ -49,12 +50,11 @@ class Process:
             scratch = resources.enter_context(tempfile.TemporaryDirectory(prefix="rasura-renode-"))
             self._log = resources.enter_context(tempfile.TemporaryFile())
             self._socket, theirs = map(resources.enter_context, socket.socketpair())
+            (models := Path(scratch, "models.cs")).write_text(chip.models, encoding="utf-8")
             script = (
                 'logLevel 3; mach create "chip"',
-                f'include "{_HERE / "FlashController.cs"}"',
-                'EnsureTypeIsLoaded "Antmicro.Renode.Peripherals.Rasura.FlashController"',
-                f'include "{_HERE / "Bench.cs"}"',
-                f'machine LoadPlatformDescription "{_HERE / "nrf52840.repl"}"',
+                f'include "{models}"',
+                f'machine LoadPlatformDescription "{chip.platform}"',
                 f"bench Serve {theirs.fileno()}",
                 "quit",
             )

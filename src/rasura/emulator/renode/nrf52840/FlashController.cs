@@ -1,7 +1,4 @@
 // Rasura's model of what Renode's nRF52840 lacks: the NVMC, the ACL, the UICR and the FICR.
-//
-// Renode's flash is plain memory. Here it is only a view of the cells, from which the CPU reads
-// and runs at full speed. Stores, and reads of what the ACL hides, are sent to this model instead.
 using System;
 using System.Collections.Generic;
 using System.Linq;
@@ -9,23 +6,23 @@ using Antmicro.Renode.Peripherals.Bus;
 using Antmicro.Renode.Peripherals.CPU;
 using Antmicro.Renode.Peripherals.IRQControllers;
 using Antmicro.Renode.Peripherals.Memory;
-using Privilege = Antmicro.Renode.Peripherals.Miscellaneous.ExternalMmuBase.Privilege;
 
 namespace Antmicro.Renode.Peripherals.Rasura
 {
-    public class FlashController : IDoubleWordPeripheral, IKnownSize
+    public class FlashController : IChip, IDoubleWordPeripheral, IKnownSize
     {
         public FlashController(CortexM cpu, NVIC nvic, MappedMemory view)
         {
             this.cpu = cpu;
             this.nvic = nvic;
-            this.view = view;
+            cells = new FlashCells(cpu, view, 0, Page, at => Forbids(NoRead, at));
         }
 
-        // A cause, and the address that was touched.
         public event Action<string, uint> Refused;
 
         public long Size => 0x1000;
+
+        public bool IsInApplication => cpu.VectorTableOffset != 0;
 
         public void Reset()
         {
@@ -34,45 +31,20 @@ namespace Antmicro.Renode.Peripherals.Rasura
             debugPortIsClosed = uicr[Approtect] == 0;
         }
 
-        // Must follow the CPU's own reset, which forgets its windows.
-        public void Connect()
+        public void Boot()
         {
-            cpu.EnableExternalWindowMmu(ExternalMmuPosition.BeforeInternal);
-            cpu.ResetAllMmuWindows();
-            for(int start = 0, end; start < cells.Length; start = end)
-            {
-                var hidden = Forbids(NoRead, start);
-                for(end = start; end < cells.Length && Forbids(NoRead, end) == hidden; end += Page)
-                {
-                }
-                Route(start, end, Privilege.Read | Privilege.Execute, 0, hidden ? Privilege.Read : 0);
-                Route(start, end, Privilege.Write | (hidden ? Privilege.Read : 0), CellsAddress, 0);
-                Show(start, end - start);
-            }
-            Route(cells.Length, 1L << 32, Privilege.All, 0, 0);
-            cpu.FlushTlb();
+            cpu.VectorTableOffset = 0;
+            cells.Connect();
         }
 
-        // For the test bench, which no lock stops. Return false for an address that is not flash.
         public bool Copy(uint address, byte[] data, bool write)
         {
-            var memory = address < cells.Length ? cells : address >> 12 == UicrAddress >> 12 ? uicr : null;
-            if(memory == null)
-            {
-                return false;
-            }
-            var at = (int)(address % memory.Length);
-            Array.Copy(write ? data : memory, write ? 0 : at, write ? memory : data, write ? at : 0, data.Length);
-            if(write && memory == cells)
-            {
-                Show(at, data.Length);
-            }
-            return true;
+            return cells.Copy(address, data, write) || FlashCells.Copy(uicr, UicrAddress, address, data, write);
         }
 
         public void ReplaceChip(int seed)
         {
-            Array.Fill(cells, Erased);
+            Array.Fill(cells.Bytes, FlashCells.Erased);
             new Random(seed).NextBytes(factoryBytes);
         }
 
@@ -93,7 +65,7 @@ namespace Antmicro.Renode.Peripherals.Rasura
             else if(IsAcl(offset) && acl[(offset - Acl) / 4] == 0) // each is written once
             {
                 acl[(offset - Acl) / 4] = value;
-                Connect();
+                cells.Connect();
             }
             else if(mode == Erasing)
             {
@@ -111,9 +83,9 @@ namespace Antmicro.Renode.Peripherals.Rasura
             {
                 Fault("locked-write", offset);
             }
-            else if(Program(cells, offset, value))
+            else if(Program(cells.Bytes, offset, value))
             {
-                Show((int)offset, 4);
+                cells.Show((int)offset, 4);
             }
         }
 
@@ -157,7 +129,7 @@ namespace Antmicro.Renode.Peripherals.Rasura
             else if(register == EraseAll && value == 1 && EraseCells(0, cells.Length)
                 || register == EraseUicr && value == 1 && !debugPortIsClosed)
             {
-                Array.Fill(uicr, Erased);
+                Array.Fill(uicr, FlashCells.Erased);
             }
         }
 
@@ -168,8 +140,7 @@ namespace Antmicro.Renode.Peripherals.Rasura
                 Refused?.Invoke("locked-write", (uint)start);
                 return false;
             }
-            Array.Fill(cells, Erased, start, length);
-            Show(start, length);
+            cells.Erase(start, length);
             return true;
         }
 
@@ -180,20 +151,6 @@ namespace Antmicro.Renode.Peripherals.Rasura
                 memory[offset + i] &= (byte)(value >> 8 * i);
             }
             return mode == Writing;
-        }
-
-        // What is hidden shows as an undefined instruction, to a fetch and to Renode's DMA.
-        private void Show(int start, int length)
-        {
-            for(int at = start, count; at < start + length; at += count)
-            {
-                count = Math.Min(Page - at % Page, start + length - at);
-                var wanted = Forbids(NoRead, at) ? Enumerable.Repeat(Undefined, count).ToArray() : cells[at..(at + count)];
-                if(!wanted.AsSpan().SequenceEqual(view.ReadBytes(at, count)))
-                {
-                    view.WriteBytes(at, wanted);
-                }
-            }
         }
 
         private bool Forbids(uint what, long address)
@@ -207,15 +164,6 @@ namespace Antmicro.Renode.Peripherals.Rasura
                 }
             }
             return false;
-        }
-
-        private void Route(long start, long end, Privilege accesses, ulong shift, Privilege except)
-        {
-            var window = cpu.AcquireExternalMmuWindow(accesses & ~except);
-            cpu.SetMmuWindowStart(window, (ulong)start);
-            cpu.SetMmuWindowEnd(window, (ulong)end);
-            cpu.SetMmuWindowAddend(window, shift);
-            cpu.SetMmuWindowPrivileges(window, accesses & ~except);
         }
 
         private uint Fault(string cause, long address)
@@ -232,8 +180,7 @@ namespace Antmicro.Renode.Peripherals.Rasura
 
         private readonly CortexM cpu;
         private readonly NVIC nvic;
-        private readonly MappedMemory view;
-        private readonly byte[] cells = new byte[0x100000];
+        private readonly FlashCells cells;
         private readonly byte[] uicr = new byte[0x1000];
         private readonly uint[] acl = new uint[8 * 4];
         private readonly byte[] factoryBytes = new byte[0x4c]; // DEVICEID to DEVICEADDR
@@ -247,10 +194,9 @@ namespace Antmicro.Renode.Peripherals.Rasura
         };
 
         private const int Page = 0x1000, HardFault = 3, Approtect = 0x208;
-        private const uint UicrAddress = 0x10001000, CellsAddress = 0x70000000;
+        private const uint UicrAddress = 0x10001000;
         private const uint Writing = 1, Erasing = 2, NoWrite = 2, NoRead = 4;
         private const long Ready = 0x400, ReadyNext = 0x408, Config = 0x504, ErasePage = 0x508,
             EraseAll = 0x50c, ErasePcr0 = 0x510, EraseUicr = 0x514, Acl = 0x800;
-        private const byte Erased = 0xff, Undefined = 0xde;
     }
 }
