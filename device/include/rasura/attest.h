@@ -3,6 +3,7 @@
 #define RASURA_ATTEST_H
 
 #include "rasura/command.h"
+#include "rasura/state.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -31,10 +32,6 @@ typedef enum rasura_exposure {
     RASURA_EXPOSED_OPTION_BYTES = 4,
     RASURA_EXPOSED_ROM = 8 /* an application can write the ROM's flash */
 } rasura_exposure;
-
-typedef enum rasura_mark {
-    RASURA_MARK_TAMPERED = 1 /* the slot has failed its check since the last restore */
-} rasura_mark;
 
 /* What a ROM knows of itself. A field that a board or a ROM does not have is zero. */
 typedef struct rasura_condition {

@@ -32,6 +32,10 @@ typedef enum rasura_message_type {
     RASURA_MESSAGE_SHARED_KEYS = 11,
     RASURA_MESSAGE_BOOT_ATTEST = 12,
     RASURA_MESSAGE_RESTART = 13,
+    RASURA_MESSAGE_APPROVE = 14,
+    RASURA_MESSAGE_TRANSFER = 15,
+    RASURA_MESSAGE_READ_RECORD = 16,
+    RASURA_MESSAGE_WRITE_RECORD = 17,
     RASURA_MESSAGE_RENEW = 18,
 
     /* Set in the type of a request that only the application itself may make, since its reply
@@ -48,12 +52,21 @@ typedef struct rasura_tag {
     uint8_t version;
 } rasura_tag;
 
-/* Starts every signed command. */
+/* Starts an order that needs no freshness, or gets it from the device's nonce. An order ends with
+ * the verifier's signature or, with MAC orders, the HMAC-SHA-256 of all before under the order key.
+ */
 typedef struct rasura_command {
     rasura_tag tag;
     uint8_t device_id[RASURA_ID_BYTES];
-    uint8_t generation[4];
+    uint8_t generation[4]; /* 0 with MAC orders */
 } rasura_command;
+
+/* Starts an order that is fresh by the order count, and so can wait. It always ends with a MAC. */
+typedef struct rasura_counted {
+    rasura_tag tag;
+    uint8_t device_id[RASURA_ID_BYTES];
+    uint8_t order_count[4]; /* what the device holds before it obeys */
+} rasura_counted;
 
 /* Renews the allowance of rasura/allowance.h. */
 typedef struct rasura_renewal {
@@ -100,6 +113,12 @@ RASURA_MUST_CHECK rasura_status rasura_command_open_once(void *out, size_t size,
                                                          rasura_message_type type,
                                                          rasura_authority *authority,
                                                          const rasura_message *message);
+
+/* Copies `size` bytes of `order` to `out`, which starts with a rasura_counted, and checks the copy:
+ * its type, its addressee, and the MAC that follows it in `order`. The caller sees to the count. */
+RASURA_MUST_CHECK rasura_status rasura_order_open(void *out, size_t size, rasura_message_type type,
+                                                  const rasura_device *device,
+                                                  const uint8_t *order);
 
 /* The device's MAC over the tag of a reply of this type, `request` and `reply`. */
 void rasura_command_mac(uint8_t out[RASURA_DIGEST_BYTES], const uint8_t seed[RASURA_KEY_BYTES],

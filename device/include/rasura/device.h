@@ -16,6 +16,8 @@ enum {
     RASURA_WORKING_KEY_BYTES = 68,  /* an XMSS public key, or an HSS one and then zeros */
     RASURA_IDENTITY_FORMAT = 1,
     RASURA_IDENTITY_FORMAT_OWN_SECRET = 2, /* the device draws its secret, and keeps it there */
+    RASURA_IDENTITY_FORMAT_CHARTER = 3,    /* the pages start with a rasura_charter */
+    RASURA_RELEASE_KEY_BYTES = 32,         /* SLH-DSA-SHA2-128s */
     RASURA_FACTORY_ID_BYTES = 16,
     RASURA_SUITE_LMS = 1,
     RASURA_SUITE_XMSS = 2
@@ -24,7 +26,9 @@ enum {
 typedef enum rasura_option {
     RASURA_OPTION_MAC = 1,
     RASURA_OPTION_SIGNATURE = 2,
-    RASURA_OPTION_FAST_BOOT = 4 /* start an installed slot without hashing it first */
+    RASURA_OPTION_FAST_BOOT = 4, /* start an installed slot without hashing it first */
+    /* Orders end with a MAC and not a signature, and firmware needs the release key's approval. */
+    RASURA_OPTION_MAC_ORDERS = 8
 } rasura_option;
 
 /* The start of the identity pages. Helper data follows if the board has a PUF, and then a CRC-32.
@@ -38,6 +42,15 @@ typedef struct rasura_identity {
     uint8_t device_id[RASURA_ID_BYTES];
     uint8_t root_key[RASURA_VERIFIER_KEY_BYTES];
 } rasura_identity;
+
+/* What follows the tag of ENROL, before any helper data and the CRC-32. */
+typedef struct rasura_charter {
+    rasura_identity identity;                      /* with MAC orders, its root key is zeros */
+    uint8_t release_key[RASURA_RELEASE_KEY_BYTES]; /* the first; zeros with signed orders */
+    /* The host's randomness, which the ROM mixes with its own into the device's secret. The pages
+     * hold that secret here, or zeros if there is a PUF: it is then a salt, in the journal. */
+    uint8_t entropy[RASURA_KEY_BYTES];
+} rasura_charter;
 
 /* Where things are. */
 typedef struct rasura_device {

@@ -2,14 +2,14 @@
 #ifndef RASURA_INSTALL_H
 #define RASURA_INSTALL_H
 
-#include "rasura/command.h"
+#include "rasura/package.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 enum {
-    RASURA_VERSION_BYTES = 16,
+    RASURA_LINK_SALT_BYTES = 16,
     RASURA_INSTALL_AFTER_PROOF = 1, /* refuse unless a proof of erasure came first */
     RASURA_INSTALL_DOWNGRADE = 2,   /* accept a lower version */
     RASURA_INSTALL_WIPE_DATA = 4    /* erase the data region too */
@@ -29,6 +29,43 @@ typedef struct rasura_manifest {
     uint8_t flags;
     rasura_release release;
 } rasura_manifest;
+
+/* What an order adds to a package, for one device. */
+typedef struct rasura_install_terms {
+    uint8_t flags;
+    uint8_t install_id[RASURA_ID_BYTES];
+    /* No answer repeats it, so the link key is safe from one who only knows the link root. */
+    uint8_t link_salt[RASURA_LINK_SALT_BYTES];
+} rasura_install_terms;
+
+/* INSTALL, with MAC orders. The package must have been approved during this visit. */
+typedef struct rasura_install_order {
+    rasura_command command;
+    uint8_t device_nonce[RASURA_NONCE_BYTES];
+    rasura_install_terms terms;
+    rasura_package package;
+} rasura_install_order;
+
+/* The journal's record of an install. After a signed order, all but `release` is zero. */
+typedef struct rasura_installation {
+    rasura_release release;
+    uint8_t link_salt[RASURA_LINK_SALT_BYTES];
+    uint8_t security_number[4];
+} rasura_installation;
+
+/* Checks all of a package but its signature and image: its heading, board and size, its security
+ * number, and its rank unless the terms allow a downgrade. Then writes the record that it would
+ * get.
+ */
+RASURA_MUST_CHECK rasura_status rasura_install_admit(rasura_installation *out,
+                                                     const rasura_device *device,
+                                                     const uint8_t board[8],
+                                                     const rasura_package *package,
+                                                     const rasura_install_terms *terms);
+
+/* Returns OK if the slot holds this release and is erased beyond it, and else DIGEST. */
+RASURA_MUST_CHECK rasura_status rasura_install_matches(const rasura_release *release,
+                                                       const rasura_device *device);
 
 typedef struct rasura_install {
     rasura_manifest manifest;

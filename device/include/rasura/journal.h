@@ -16,7 +16,10 @@ typedef enum rasura_record_kind {
     RASURA_RECORD_LINK_EPOCH = 3,
     RASURA_RECORD_CHECKPOINT_KEY = 4,
     RASURA_RECORD_CHECKPOINT_LOG = 5,
-    RASURA_RECORD_MARKS = 6,
+    RASURA_RECORD_STATE = 6,
+    RASURA_RECORD_SALT = 7,
+    RASURA_RECORD_OWN = 8,
+    RASURA_RECORD_IDENTITY = 9, /* of an owner after the first */
     RASURA_RECORD_ALLOWANCE = 12,
     RASURA_RECORD_LAST_KIND = 15 /* kinds up to this survive, even if this build knows none */
 } rasura_record_kind;

@@ -23,9 +23,14 @@ typedef enum rasura_label {
     RASURA_LABEL_MATCH_SECRET = 5,
     RASURA_LABEL_MISMATCH_SECRET = 6,
     RASURA_LABEL_CHECKPOINT_KEY = 7, /* with the install id in place of the index */
+    RASURA_LABEL_ORDER = 8,
+    RASURA_LABEL_NONCE = 9, /* with the boot number and the order count */
 
     /* From the link root, with the install id in place of the index. */
     RASURA_LABEL_LINK_KEY = 32,
+    /* From the link root, with an install's link salt. With MAC orders it stands in for the root.
+     */
+    RASURA_LABEL_SALTED_LINK_ROOT = 33,
 
     /* From the MAC key, with the claims of one boot in place of the index. */
     RASURA_LABEL_BOOT_KEY = 48,

@@ -16,7 +16,11 @@ typedef enum rasura_ability {
     RASURA_CAN_ATTEST_BOOT = 8,  /* leaves its agent a boot key, for BOOT_ATTEST and RESTART */
     RASURA_CAN_LOCK_SLOT = 16,   /* keeps applications from writing the slot */
     RASURA_CAN_MARK_TAMPER = 32, /* remembers a slot that failed its check */
-    RASURA_CAN_RENEW = 512       /* takes RENEW */
+    RASURA_CAN_MAC_ORDERS = 64,  /* is enrolled with a rasura_charter, and takes MAC orders */
+    RASURA_CAN_STAGE = 128,      /* installs from its staging region */
+    RASURA_CAN_ONLY_MAC_ORDERS = 256, /* takes no signed orders */
+    RASURA_CAN_RENEW = 512,           /* takes RENEW */
+    RASURA_CAN_REUSE_HELPER = 1024    /* its helper data is locked in: ENROL brings none */
 } rasura_ability;
 
 /* The reply to HELLO. Nothing here is authenticated: it tells the verifier what to ask, never what
@@ -53,6 +57,7 @@ typedef struct rasura_shared_keys {
     uint8_t mac_key[RASURA_KEY_BYTES];
     uint8_t link_root[RASURA_KEY_BYTES];
     uint8_t first_key[RASURA_DIGEST_BYTES]; /* the public half of one-time key 0 */
+    uint8_t order_key[RASURA_KEY_BYTES];
 } rasura_shared_keys;
 
 /* The reply to LINK_KEY, whose request is its tag alone. Each has an epoch of its own. */

@@ -9,7 +9,7 @@ uint8_t rasura_marks_read(const rasura_device *device)
         return 0;
     }
     const rasura_status status =
-        rasura_journal_read(record, sizeof record, &device->journal, RASURA_RECORD_MARKS);
+        rasura_journal_read(record, sizeof record, &device->journal, RASURA_RECORD_STATE);
     return status == RASURA_OK || status == RASURA_ERROR_NOT_FOUND ? record[0]
                                                                    : RASURA_MARK_TAMPERED;
 }
@@ -20,7 +20,7 @@ rasura_status rasura_marks_write(const rasura_device *device, uint8_t marks)
     if (!rasura_device_is_isolated(device) || rasura_marks_read(device) == marks) {
         return RASURA_OK;
     }
-    return rasura_journal_write(&device->journal, RASURA_RECORD_MARKS, record, sizeof record);
+    return rasura_journal_write(&device->journal, RASURA_RECORD_STATE, record, sizeof record);
 }
 
 /* An install or an erasure retires the slot before it touches it, so a cut in either gives
