@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
 
-.PHONY: demo quick test bench build lint test-c test-python renode format dev clean
+.PHONY: demo quick test bench build lint test-c test-python renode openssl format dev clean
 .NOTPARALLEL:
 
 demo: $(VENV)/.installed
@@ -48,17 +48,27 @@ test-c: dev
 	$(BIN)/cmake --build build/c --parallel 2 -- --quiet
 	$(BIN)/ctest --test-dir build/c --parallel 2 --output-on-failure --no-tests=error
 
-test-python: dev build renode
+test-python: dev build renode openssl
 	$(PYTEST) -m "not sweep"
 
+# Installs the conda-forge package $(1), described as $(2), in the folder build/TARGET.
+define from-conda
+if conda=$$(command -v micromamba || command -v conda); then \
+	echo "Installing $(2) in build/$@..."; \
+	"$$conda" create -y -q -p "$(CURDIR)/build/$@" --override-channels -c conda-forge $(1); \
+else \
+	echo "No micromamba or conda on the path: the tests that need $(2) cannot run."; test -z "$$CI"; \
+fi
+endef
+
+# This takes 1 GB.
 renode:
 	@command -v renode >/dev/null || test -x build/renode/bin/renode || \
-	if conda=$$(command -v micromamba || command -v conda); then \
-		echo "Installing Renode in build/renode (1 GB)..."; \
-		"$$conda" create -y -q -p "$(CURDIR)/build/renode" --override-channels -c conda-forge renode-cli=1.16.1; \
-	else \
-		echo "No renode, micromamba or conda on the path: Renode's tests cannot run."; test -z "$$CI"; \
-	fi
+	$(call from-conda,renode-cli=1.16.1,Renode)
+
+# SLH-DSA came with OpenSSL 3.5, and Debian 12's is older.
+openssl:
+	@test -x build/openssl/bin/openssl || $(call from-conda,openssl=4.0,OpenSSL 4)
 
 format: dev
 	$(BIN)/ruff format

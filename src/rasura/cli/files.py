@@ -27,3 +27,10 @@ def read_public_key(path: Path) -> "PublicKey":
         return PublicKey.decode(data)
     except InputError as error:
         raise InputError(error.code, f"{path}: {error}") from None
+
+
+def read_release_key(path: Path) -> bytes:
+    """Return the public key in a file from `key generate`, or from OpenSSL."""
+    from rasura.protocol.release_key import decode_public
+
+    return decode_public(read_file(path), path)

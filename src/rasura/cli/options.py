@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -9,6 +10,7 @@ from rasura.errors import UsageError
 from rasura.span import ADDRESS_SPACE, Span, parse_size
 
 if TYPE_CHECKING:
+    from rasura.authority.release import Sign
     from rasura.transport import Port
 
 
@@ -86,3 +88,23 @@ class ImageChoices:
     @property
     def spans(self) -> list[Span]:
         return [Span.parse(text) for text in self.exclude or ()]
+
+
+@dataclass(frozen=True)
+class Signing:
+    """How to sign as the release key."""
+
+    key: Annotated[Path | None, option("FILE", "The private release key.", "--key")] = None
+    sign_command: Annotated[
+        str | None, option("COMMAND", "Reads what is to be signed, and prints the raw signature.")
+    ] = None
+
+    @property
+    def sign(self) -> "Sign | None":
+        from rasura.authority.release import key_file, sign_command
+
+        if self.sign_command is None:
+            return key_file(self.key) if self.key else None
+        if self.key:
+            raise UsageError("usage", "give either --key or --sign-command")
+        return sign_command(self.sign_command)

@@ -20,6 +20,7 @@ from rasura.store.fleet import Fleet
 from rasura.store.keyfile import read_seed, sync, write_seed
 from rasura.store.keys import Keyring, SigningKey, Surroundings, new_generation
 from rasura.store.recovery import Recovery, last_recovery, mark_recovered
+from rasura.store.release_keys import ReleaseKeys, keep_public
 from rasura.store.releases import Releases
 from rasura.store.schema import generations
 from rasura.store.sqlite import require_local_disk
@@ -51,6 +52,7 @@ class Home:
         self.devices = Devices(self.database, lambda: self.clock())
         self.fleet = Fleet(self.database, self.devices, lambda: self.clock())
         self.releases = Releases(self.database)
+        self.release_keys = ReleaseKeys(self.database, path)
         self.keys = Keyring(self.database, path / SEED_FILE, surroundings)
         try:
             self.keys.require_state()
@@ -83,7 +85,9 @@ class Home:
         self.database.close()
 
 
-def create_home(path: Path, now: float, url: str | None = None) -> None:
+def create_home(
+    path: Path, now: float, url: str | None = None, release_key: bytes | None = None
+) -> None:
     """Draw a seed and start this minute's generation, or finish a call that was interrupted."""
     draft, taken = path / _DRAFT_SEED_FILE, f"{path} has a key already; keys are never overwritten"
     if (path / SEED_FILE).exists():
@@ -104,6 +108,8 @@ def create_home(path: Path, now: float, url: str | None = None) -> None:
                     public = working_key(seed, number).public_key
                     first = new_generation(seed, KeyType.LMS, number, public)
                     connection.execute(insert(generations), first)
+            if release_key:
+                keep_public(path, release_key)
             draft.rename(path / SEED_FILE)
         sync(path)
 

@@ -1,32 +1,73 @@
-"""The file that holds the verifier's seed."""
+"""How keys and other files of value are written, and the file that holds the verifier's seed."""
 
+import contextlib
+import ctypes
 import os
 import re
-import tempfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from rasura.errors import StateError
 
 _LINE = re.compile(r"rasura-seed-v(\d+) (?:([0-9a-f]{64}) ([0-9a-f]{8})\s*\Z)?")
+#: Linux's `AT_FDCWD` and `RENAME_NOREPLACE`.
+_HERE, _NO_REPLACE = -100, 1
 
 
-def write_secret(path: Path, parts: Iterable[bytes]) -> None:
-    """Create a file with mode 0600, whole or not at all. An existing file is never replaced."""
+@contextlib.contextmanager
+def new_file(path: Path, mode: int = 0o600, *, replace: bool = False) -> Iterator[BinaryIO]:
+    """Create a file, whole or not at all. One that exists stays, unless told to `replace` it."""
+    if not replace:
+        require_new(path)
+    draft = path.with_name(f".new-{os.urandom(8).hex()}")
+    try:
+        with open(draft, "xb", opener=partial(os.open, mode=mode)) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if replace:
+            draft.replace(path)
+            sync(path.parent)
+        else:
+            put_in_place(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_secret(path: Path, parts: Iterable[bytes], mode: int = 0o600) -> None:
+    with new_file(path, mode) as file:
+        file.writelines(parts)
+
+
+def require_new(path: Path) -> None:
     if not path.parent.is_dir():
         raise StateError("no-folder", f"cannot write {path}: there is no folder {path.parent}")
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".new-") as file:
-        file.writelines(parts)
-        file.flush()
-        os.fsync(file.fileno())
+    if os.path.lexists(path):
+        raise _exists(path)
+
+
+def put_in_place(draft: Path, path: Path) -> None:
+    """Rename a file, but not over another. FAT has no hard links to do that with."""
+    rename = getattr(ctypes.CDLL(None), "renameat2", None)
+    if not rename or rename(_HERE, bytes(draft), _HERE, bytes(path), _NO_REPLACE):
+        # Where the system cannot do it in one step, an empty file holds the name meanwhile.
         try:
-            os.link(file.name, path)
+            path.touch(0o600, exist_ok=False)
         except FileExistsError:
-            raise StateError(
-                "key-exists", f"{path} exists, and keys are never overwritten"
-            ) from None
+            raise _exists(path) from None
+        try:
+            draft.replace(path)
+        except OSError:
+            path.unlink()
+            raise
     sync(path.parent)
+
+
+def _exists(path: Path) -> StateError:
+    return StateError("key-exists", f"{path} exists, and is never overwritten")
 
 
 def sync(path: Path) -> None:

@@ -46,6 +46,14 @@ boards = Table(
     Column("description", Text, nullable=False),
 )
 
+# The last is the one that new devices get.
+release_keys = Table(
+    "release_keys",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("key", LargeBinary, nullable=False),
+)
+
 releases = Table(
     "releases",
     metadata,
@@ -60,6 +68,7 @@ releases = Table(
     Column("revoked", Boolean, nullable=False),
     Column("image_sha256", LargeBinary),
     Column("ranks_as", Text),
+    Column("security", BigInteger, nullable=False, server_default="0"),
     UniqueConstraint("version", "board", name="one_release_per_version"),
 )
 
@@ -69,6 +78,25 @@ segments = Table(
     Column("release_id", ForeignKey("releases.id"), primary_key=True),
     Column("address", BigInteger, primary_key=True),
     Column("data", LargeBinary, nullable=False),
+)
+
+# A release's signed manifest, for one release key and one memory map of its board.
+packages = Table(
+    "packages",
+    metadata,
+    Column("release_id", ForeignKey("releases.id"), primary_key=True),
+    Column("key", LargeBinary, primary_key=True),
+    Column("fingerprint", LargeBinary, primary_key=True),
+    Column("manifest", LargeBinary, nullable=False),
+    Column("signature", LargeBinary, nullable=False),
+)
+
+# How many commits each home has made; see `rasura.store.mark`.
+marks = Table(
+    "marks",
+    metadata,
+    Column("home", Text, primary_key=True),
+    Column("commits", BigInteger, nullable=False),
 )
 
 devices = Table(

@@ -82,11 +82,18 @@ class Verifier:
         self._visits = Visits(self.home, self._switchboard, self._attester, progress)
 
     @classmethod
-    def init(cls, home: AnyPath | None = None, **options: Any) -> Self:
-        """Create a home with new keys, and open it with the constructor's options."""
+    def init(
+        cls, home: AnyPath | None = None, *, release_key: bytes | None = None, **options: Any
+    ) -> Self:
+        """Create a home with new keys, and open it with the constructor's options.
+
+        Given a public `release_key`, the home makes none of its own.
+        """
         clock, url = options.get("clock", time.time), options.get("database_url")
-        create_home(home_folder(home), clock(), url)
-        return cls(home, **options)
+        create_home(home_folder(home), clock(), url, release_key)
+        verifier = cls(home, **options)
+        verifier.home.release_keys.current()
+        return verifier
 
     @classmethod
     def recover(

@@ -6,7 +6,7 @@ import typer
 
 from rasura.cli.app import command
 from rasura.cli.context import Context
-from rasura.cli.files import read_public_key
+from rasura.cli.files import read_public_key, read_release_key
 from rasura.cli.options import BOARD_HELP, Name, OtherPort, Wiring, flag, option
 from rasura.cli.views import standings_json
 from rasura.errors import UsageError
@@ -14,19 +14,28 @@ from rasura.protocol.identity import Checks, Options, Suite
 
 
 @command("init")
-def init(context: Context) -> None:
+def init(
+    context: Context,
+    release_key: Annotated[
+        Path | None, option("FILE", "From `key generate`: FILE.pub. Default: make one in the home.")
+    ] = None,
+) -> None:
     """Create a home, with the keys that devices will be locked to."""
+    from rasura.protocol.release_key import fingerprint
     from rasura.store.engines import url_from_environment
     from rasura.store.home import SEED_FILE
     from rasura.verifier import Verifier
 
+    given, url = read_release_key(release_key) if release_key else None, url_from_environment()
     context.progress("making keys", 0, 1)
-    with Verifier.init(context.home, database_url=url_from_environment()) as verifier:
+    with Verifier.init(context.home, release_key=given, database_url=url) as verifier:
+        public = verifier.home.release_keys.current()
         root_key = verifier.home.signing_key.root_key
     context.show(
-        {"home": context.home, "root_key": root_key},
-        f"Created {context.home}. Enrolled devices obey only its {SEED_FILE}, for good:\n"
-        "keep it safe, and never sign from two copies of a home.",
+        {"home": context.home, "root_key": root_key, "release_key": fingerprint(public)},
+        f"Created {context.home}. Its devices will obey only its {SEED_FILE}, and install only\n"
+        f"what {'your release key' if given else 'its release.key'} has signed. "
+        "Keep both safe: see `rasura key backup`.",
     )
 
 

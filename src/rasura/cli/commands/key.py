@@ -5,9 +5,46 @@ import typer
 
 from rasura.cli.app import command
 from rasura.cli.context import Context
+from rasura.cli.files import read_release_key
 from rasura.cli.options import flag
 from rasura.cli.views import keys_text, standings_json
 from rasura.errors import UsageError
+
+NewFile = Annotated[Path, typer.Argument(metavar="FILE", help="A new file.", readable=False)]
+
+
+@command("key", "generate")
+def generate(context: Context, file: NewFile) -> None:
+    """Make a release key, and write its public key to FILE.pub. This needs no home."""
+    from rasura.protocol.release_key import SecretKey, encode_public, fingerprint
+    from rasura.store.keyfile import require_new, write_secret
+
+    require_new(public := Path(f"{file}.pub"))
+    key = SecretKey.generate()
+    write_secret(file, [key.encode()])
+    write_secret(public, [encode_public(key.public)], 0o644)
+    context.show(
+        {"file": file, "public_file": public, "fingerprint": (name := fingerprint(key.public))},
+        f"Wrote the release key {name} to {file}, and its public key to {public}.\n"
+        "Without it, its devices can never be updated: keep a copy.",
+    )
+
+
+@command("key", "use")
+def use(
+    context: Context,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE.pub", help="Its public key.", readable=False)
+    ],
+) -> None:
+    """Give new devices another release key. Enrolled ones keep theirs until `device transfer`."""
+    from rasura.protocol.release_key import fingerprint
+
+    context.verifier().home.release_keys.use(key := read_release_key(file))
+    context.show(
+        {"release_key": (name := fingerprint(key))},
+        f"New devices get the release key {name}. Sign for them the releases that they need.",
+    )
 
 
 @command("key", "rotate")
@@ -18,10 +55,7 @@ def rotate(context: Context) -> None:
 
 
 @command("key", "export")
-def export(
-    context: Context,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file.", readable=False)],
-) -> None:
+def export(context: Context, file: NewFile) -> None:
     """Write this home's public key, for a factory or its customer."""
     from rasura.store.keyfile import write_secret
     from rasura.verifier.handover import public_key
@@ -37,7 +71,7 @@ def export(
 @command("key", "backup")
 def backup(
     context: Context,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file.", readable=False)],
+    file: NewFile,
     no_readings: Annotated[bool, flag("--no-readings", "Leave the readings out.")] = False,
 ) -> None:
     """Write the seed and all records to one file. It is not encrypted."""

@@ -39,7 +39,7 @@ def verify(
     message: Annotated[Path, option("FILE", "What was signed.")],
     signature: Annotated[Path, option("FILE", "The signature.")],
 ) -> int:
-    """Check a signature with the code that devices run. Files hold the raw RFC encodings."""
+    """Check a signature with the code that devices run. Only an slh-dsa key may be PEM, not raw."""
     from rasura.native.lms import verify_hss, verify_lms
     from rasura.native.slhdsa import verify_slhdsa
     from rasura.native.xmss import verify_xmss
@@ -48,14 +48,18 @@ def verify(
     valid = dict(zip(Scheme, verifiers, strict=True))[scheme](
         _key(key, scheme),
         read_file(message, _MAX_MESSAGE_BYTES),
-        _raw(signature),
+        _raw(read_file(signature), signature),
     )
     context.show({"valid": valid}, f"The signature is {'valid' if valid else 'NOT valid'}.")
     return 0 if valid else VerificationError.exit_status
 
 
-def _raw(path: Path) -> bytes:
-    data = read_file(path)
+def _is_wrapped(key: bytes) -> bool:
+    """Say whether this is PEM, in any encoding, or DER. No raw key of another scheme starts so."""
+    return len(key) > 32 and (key.startswith(b"\x30") or b"-----" in key.replace(b"\0", b""))
+
+
+def _raw(data: bytes, path: Path) -> bytes:
     if data and re.fullmatch(rb"[\s -~]+", data):
         raise InputError("not-raw", f"{path} is text, such as hex or PEM; give the raw bytes")
     return data
@@ -63,7 +67,12 @@ def _raw(path: Path) -> bytes:
 
 def _key(path: Path, scheme: Scheme) -> bytes:
     """Refuse a key that cannot be judged, since "not valid" would be a wrong answer."""
-    key = _raw(path)
+    from rasura.protocol.release_key import decode_public
+
+    key = read_file(path)
+    if scheme is Scheme.SLH_DSA and _is_wrapped(key):
+        return decode_public(key, path)
+    key = _raw(key, path)
     fitting = [name for name, (shape, _) in _KEYS.items() if re.fullmatch(shape, key, re.DOTALL)]
     if scheme in fitting:
         return key

@@ -61,6 +61,27 @@ def upgrade() -> None:
     )
     op.add_column("releases", sa.Column("image_sha256", sa.LargeBinary))
     op.add_column("releases", sa.Column("ranks_as", sa.Text))
+    op.add_column(
+        "releases", sa.Column("security", sa.BigInteger, nullable=False, server_default="0")
+    )
+    op.create_table(
+        "release_keys",
+        sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("key", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "packages",
+        sa.Column("release_id", sa.Integer, sa.ForeignKey("releases.id"), primary_key=True),
+        sa.Column("key", sa.LargeBinary, primary_key=True),
+        sa.Column("fingerprint", sa.LargeBinary, primary_key=True),
+        sa.Column("manifest", sa.LargeBinary, nullable=False),
+        sa.Column("signature", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "marks",
+        sa.Column("home", sa.Text, primary_key=True),
+        sa.Column("commits", sa.BigInteger, nullable=False),
+    )
     op.add_column("events", sa.Column("count", sa.BigInteger, nullable=False, server_default="1"))
     op.add_column("events", sa.Column("last_at", sa.Double))
     op.add_column("readings", sa.Column("unconfirmable", sa.Boolean))
