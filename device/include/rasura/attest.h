@@ -35,9 +35,10 @@ typedef enum rasura_exposure {
 
 /* What a ROM knows of itself. A field that a board or a ROM does not have is zero. */
 typedef struct rasura_condition {
-    uint8_t exposure; /* of rasura_exposure */
-    uint8_t marks;    /* of rasura_mark */
-    uint8_t reserved[2];
+    uint8_t exposure;       /* of rasura_exposure */
+    uint8_t marks;          /* of rasura_mark */
+    uint8_t setback;        /* a rasura_setback, from the last staged order */
+    uint8_t trial_boots;    /* that are left */
     uint8_t boot_number[4]; /* of the last boot that was given keys */
     uint8_t boots_left[4];
     uint8_t order_count[4];

@@ -37,13 +37,18 @@ typedef enum rasura_message_type {
     RASURA_MESSAGE_READ_RECORD = 16,
     RASURA_MESSAGE_WRITE_RECORD = 17,
     RASURA_MESSAGE_RENEW = 18,
+    RASURA_MESSAGE_STAGE = 20,
+    RASURA_MESSAGE_PIECE = 21,
+    RASURA_MESSAGE_DELIVER = 22,
+    RASURA_MESSAGE_UPDATE = 23,
 
     /* Set in the type of a request that only the application itself may make, since its reply
      * holds keys. The ROM takes none from the wire, and an agent must forward none. */
     RASURA_MESSAGE_LOCAL = 0x40,
     RASURA_MESSAGE_LINK_KEY = 0x41,
     RASURA_MESSAGE_VAULT = 0x42,
-    RASURA_MESSAGE_SECURE_CHECKPOINT = 0x43
+    RASURA_MESSAGE_SECURE_CHECKPOINT = 0x43,
+    RASURA_MESSAGE_BRIEF = 0x44
 } rasura_message_type;
 
 /* Starts everything that is sent, signed or MACed. */

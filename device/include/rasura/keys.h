@@ -35,6 +35,9 @@ typedef enum rasura_label {
     /* From the MAC key, with the claims of one boot in place of the index. */
     RASURA_LABEL_BOOT_KEY = 48,
 
+    /* From the order key, with the order count as the index. */
+    RASURA_LABEL_STAGING = 49,
+
     /* From the verifier's seed. */
     RASURA_LABEL_ROOT = 64,
     RASURA_LABEL_GENERATION = 65,

@@ -68,6 +68,16 @@ typedef struct rasura_link_grant {
     uint8_t key[RASURA_LINK_KEY_BYTES];
 } rasura_link_grant;
 
+/* The reply to BRIEF: what an agent must know to take part in updates. The request is the tag and
+ * one byte, which is 0 if the key is not wanted. */
+typedef struct rasura_brief {
+    rasura_tag tag;
+    uint8_t on_trial;
+    uint8_t trial_seconds[4];
+    uint8_t install_id[RASURA_ID_BYTES];
+    uint8_t staging_key[RASURA_KEY_BYTES];
+} rasura_brief;
+
 /* Both request and reply of VAULT. */
 typedef struct rasura_vault_call {
     rasura_tag tag;
