@@ -58,7 +58,11 @@ def populate(home: Home, count: int) -> list[Node]:
         }
         who = {"name": f"device-{number}", "device_id": os.urandom(16)}
         install_id = install_id_for(address, os.urandom)
-        records.append({**common, **secrets, **who, "install_id": install_id})
+        sealed = {
+            name: home.database.seal.close(secrets[name], who["device_id"])
+            for name in ("mac_key", "link_root")
+        }
+        records.append({**common, **secrets, **sealed, **who, "install_id": install_id})
         addresses.append({**who, "address": address, "issued_id": install_id})
         nodes.append(Node(link_key(secrets["link_root"], install_id), address))
     with home.database.writing() as connection:

@@ -18,6 +18,7 @@ from rasura.protocol.identity import Credentials, Options
 from rasura.protocol.link_keys import install_id_for, link_key
 from rasura.protocol.messages import ID_BYTES, Kind, RefusedError
 from rasura.store.home import Home
+from rasura.store.records import credential_columns
 from rasura.store.releases import Release
 from rasura.store.schema import boards, devices, links
 from rasura.transport import Port
@@ -141,10 +142,8 @@ def enter(
     for name, each in members.items():
         known = each.credentials
         who = {"name": name, "device_id": known.device_id}
-        keys = {"mac_key": known.mac_key, "link_root": known.link_root, "chain_key": each.first_key}
-        records.append(
-            {**common, **who, **keys, "options": vars(known.options), "install_id": each.install_id}
-        )
+        keys = credential_columns(known, home.database.seal) | {"chain_key": each.first_key}
+        records.append({**common, **who, **keys, "install_id": each.install_id})
         addresses.append({**who, "address": each.address, "issued_id": each.install_id})
     with home.database.writing() as connection:
         if not connection.execute(boards.select().where(boards.c.digest == digest)).first():

@@ -60,6 +60,8 @@ def engine():
 @pytest.fixture
 def site(new_home, tmp_path, engine, request, monkeypatch):
     home, url = shutil.copytree(new_home, tmp_path / "home"), None
+    # Every test's home has the same seed, and none is to wait for a key that another has started.
+    monkeypatch.setattr("rasura.store.keys._claims_folder", lambda: tmp_path)
     if engine == "postgresql":
         url = request.getfixturevalue("postgres").new_database()
         move_store(home / "rasura.db", url)

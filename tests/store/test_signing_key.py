@@ -95,7 +95,7 @@ def test_a_damaged_newer_or_foreign_key_file_is_refused(site, change, code):
     file = site.home / "verifier.key"
     file.write_bytes(change(file.read_bytes()))
     with pytest.raises(StateError, match=r"verifier\.key") as refusal:
-        site.verifier.home.signing_key.sign(b"message")
+        Verifier(site.home)
     assert refusal.value.code == code
 
 

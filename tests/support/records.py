@@ -9,6 +9,9 @@ from rasura.store.schema import devices
 
 
 def forge(home, name, **columns):
+    device_id = home.devices.get(name).credentials.device_id
+    for key in {"mac_key", "link_root"} & columns.keys():
+        columns[key] = home.database.seal.close(columns[key], device_id)
     with home.database.writing() as connection:
         connection.execute(update(devices).where(devices.c.name == name).values(columns))
     return home.devices.get(name)

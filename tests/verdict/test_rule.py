@@ -66,7 +66,7 @@ def test_the_rule_and_its_sql_agree_on_any_record(site, tiny):
         "expires_at": [None, now - 1, now, *[now + 1] * 6],
         "lapsed": [True, *[False] * 7],
         "rewound": [None, False, True],
-        "mac_key": [None, b"key"],
+        "mac_key": [None, bytes(32)],
     }
     records = [
         invent(home, tiny, f"d{n}", **{name: chance.choice(of) for name, of in choices.items()})

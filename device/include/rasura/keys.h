@@ -39,6 +39,7 @@ typedef enum rasura_label {
     RASURA_LABEL_STAGING = 49,
 
     /* From the verifier's seed. */
+    RASURA_LABEL_HOME = 63, /* with the SHA-256 of its purpose and subject in place of the index */
     RASURA_LABEL_ROOT = 64,
     RASURA_LABEL_GENERATION = 65,
     RASURA_LABEL_SUBTREE = 66,

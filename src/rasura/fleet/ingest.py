@@ -23,6 +23,7 @@ from rasura.store.home import Home
 from rasura.store.reception import Link, Reception, receiving
 from rasura.store.recovery import Recovery
 from rasura.store.rows import DAMAGE
+from rasura.store.seal import REGISTERED, Seal
 
 #: The outcome of a packet for which this home has no key.
 UNKNOWN = "unknown"
@@ -50,7 +51,7 @@ def ingest(home: Home, packets: Sequence[bytes]) -> list[Receipt]:
     if not addresses:
         return [Receipt(Outcome.MALFORMED)] * len(packets)
     with _without_collections(), receiving(home, addresses) as reception:
-        batch = _Batch(reception)
+        batch = _Batch(reception, home.database.seal)
         receipts = list(map(batch.take, senders, packets))
         batch.store()
         del batch, reception
@@ -90,7 +91,7 @@ class _Session:
 
 
 class _Batch:
-    def __init__(self, reception: Reception) -> None:
+    def __init__(self, reception: Reception, seal: Seal) -> None:
         self._reception, self._now = reception, reception.now
         self._entropy = b""
         self._readings: list[tuple[Any, ...]] = []
@@ -99,7 +100,7 @@ class _Batch:
         self._waiting: dict[int, deque[dict[str, Any]]] = defaultdict(deque)
         for row in reception.links:
             try:
-                if peer := _peer(row):
+                if peer := _peer(row, seal):
                     self._sessions[peer.address] = _Session(row, peer, reception.recovery)
             except (*DAMAGE, StateError):
                 self._damaged[row.address] = row.name
@@ -167,18 +168,18 @@ class _Batch:
         return [queue[0]["packet"]]
 
 
-def _peer(row: Link) -> Peer | None:
+def _peer(row: Link, seal: Seal) -> Peer | None:
     if row.key:
-        return Peer(row.address, row.key, LinkSuite(row.suite))
+        return Peer(row.address, seal.open(row.key, REGISTERED) or b"", LinkSuite(row.suite))
     root = row.link_root or row.root
     if not root or row.stage != Stage.ENROLLED or not row.install_id or not any(row.install_id):
         return None
-    return _derived_peer(row.address, root, row.install_id)
+    return _derived_peer(seal, row.address, row.device_id, root, row.install_id)
 
 
 @lru_cache(_CACHED_KEYS)
-def _derived_peer(address: int, root: bytes, install_id: bytes) -> Peer:
-    return Peer(address, link_key(root, install_id))
+def _derived_peer(seal: Seal, address: int, owner: bytes, root: bytes, install_id: bytes) -> Peer:
+    return Peer(address, link_key(seal.open(root, owner) or b"", install_id))
 
 
 def _unpack(stored: bytes) -> State:

@@ -1,5 +1,6 @@
 """Key derivation, by the code and the labels that devices use."""
 
+import hashlib
 from enum import Enum
 from typing import Any
 
@@ -15,6 +16,9 @@ class Label(Enum):
     MAC = "RASURA_LABEL_MAC"
     LINK_ROOT = "RASURA_LABEL_LINK_ROOT"
     ONE_TIME_KEY = "RASURA_LABEL_ONE_TIME_KEY"
+    ORDER = "RASURA_LABEL_ORDER"
+    SALTED_LINK_ROOT = "RASURA_LABEL_SALTED_LINK_ROOT"
+    HOME = "RASURA_LABEL_HOME"
     ROOT = "RASURA_LABEL_ROOT"
     GENERATION = "RASURA_LABEL_GENERATION"
     SUBTREE = "RASURA_LABEL_SUBTREE"
@@ -28,6 +32,17 @@ def derive(parent: bytes, label: Label, index: int = 0) -> bytes:
     if len(parent) != KEY_BYTES:
         raise UsageError("bad-key", f"a parent key has {KEY_BYTES} bytes, not {len(parent)}")
     return _key_from("rasura_key_derive", parent, getattr(load()[1], label.value), index)
+
+
+def derive_for(parent: bytes, label: Label, context: bytes) -> bytes:
+    """The same, for a label that takes bytes in place of the index."""
+    number, parent = getattr(load()[1], label.value), _exactly("uint8_t[32]", parent)
+    return _key_from("rasura_key_derive_for", parent, number, context, len(context))
+
+
+def home_secret(seed: bytes, purpose: str, subject: bytes = b"") -> bytes:
+    """Return one of the keys that never leave a home."""
+    return derive_for(seed, Label.HOME, hashlib.sha256(f"{purpose}\0".encode() + subject).digest())
 
 
 def link_key(root: bytes, install_id: bytes) -> bytes:

@@ -5,13 +5,14 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from sqlalchemy import Connection, event, inspect, text
+from sqlalchemy import Connection, Table, event, inspect, text
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError
 
 from rasura.errors import StateError
-from rasura.store.engines import Access, OutageError
+from rasura.store.engines import Access, OutageError, Run
 from rasura.store.postgres import Postgres
+from rasura.store.seal import Seal
 from rasura.store.sqlite import Sqlite
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -37,6 +38,9 @@ class Database:
     One that is empty is refused unless it may be `new`, and one that `rasura.store.move` has
     fenced off unless `despite_fence` is set.
     """
+
+    #: Its home sets this. Rows can be copied without it.
+    seal: Seal
 
     def __init__(
         self, place: Path | str, *, new: bool = False, despite_fence: bool = False
@@ -81,6 +85,15 @@ class Database:
     def settled(self) -> contextlib.AbstractContextManager[Connection]:
         """Read at a moment when every id handed out so far is committed or abandoned."""
         return self._transaction(self._kind.settled)
+
+    def run(self, connection: Connection) -> Run:
+        """A disk that is put back from a snapshot, or a replica that takes over, begins another."""
+        return self._kind.run(connection)
+
+    def scrub(self, *tables: Table) -> bool:
+        """Rid the files of what these tables once held. Return False if a reader still needs it."""
+        with self._kind.engine.execution_options(isolation_level="AUTOCOMMIT").connect() as plain:
+            return self._kind.scrub(plain, [table.name for table in tables])
 
     def abandon(self) -> None:
         """Give up on a server that does not answer. Every transaction raises from now on."""

@@ -93,14 +93,14 @@ class Devices:
             awaited = select(inventory.c.name).where(inventory.c.name.in_(spellings(name)))
             name = connection.scalar(awaited) or name
             device = Device(name, Stage.WRITING, board, port, credentials, reason=reason)
-            add_records(connection, [(device, 0, first_key)])
+            add_records(connection, self._database.seal, [(device, 0, first_key)])
         return self.get(name)
 
     @contextlib.contextmanager
     def ledger(self, chosen: Sequence[Device]) -> Iterator[Ledger]:
         """Lock these records. All that the block does to them is on the disk when it ends."""
         with self._database.writing(concurrent=True) as connection:
-            ledger = Ledger(connection, chosen, self._clock())
+            ledger = Ledger(connection, self._database.seal, chosen, self._clock())
             yield ledger
             ledger.store()
 
@@ -144,7 +144,7 @@ class Devices:
     def _read(self, *conditions: ColumnElement[bool]) -> list[Device]:
         query = RECORDS.where(*conditions)
         with self._database.reading() as connection:
-            reader, rows = Reader(connection), connection.execute(query)
+            reader, rows = Reader(connection, self._database.seal), connection.execute(query)
             names = list(rows.keys())
             found = decode(query, rows, lambda r: reader.device(dict(zip(names, r, strict=True))))
         return sorted(found, key=lambda device: device.name)  # collations differ

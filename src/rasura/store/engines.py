@@ -5,7 +5,7 @@ A signing index that a power cut rolled back would be used twice, so both sync e
 
 import os
 from enum import Enum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -23,6 +23,13 @@ class Access(Enum):
     READ = auto()
     SHARED = auto()
     ALONE = auto()
+
+
+class Run(NamedTuple):
+    """The time since the machine or server that holds a database was last started."""
+
+    name: str
+    seconds: float
 
 
 def url_from_environment() -> str | None:

@@ -52,7 +52,7 @@ def adopt(
             # A record older than the last recovery may have been imported, used and forgotten.
             device = Device(*known, reason=reason, rewound=record.recovery != token)
             new.append((device, record.chain_index, record.chain_key))
-        add_records(connection, new)
+        add_records(connection, database.seal, new)
         _note(connection, records, "import", reason, now)
 
 

@@ -6,23 +6,18 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from sqlalchemy import insert, select
-
 from rasura.errors import StateError
-from rasura.protocol.generations import minute_of
-from rasura.protocol.identity import KeyType
-from rasura.protocol.signing import working_key
 from rasura.store.backup import Backup, read_backup, write_backup
 from rasura.store.database import Database
 from rasura.store.devices import Devices
 from rasura.store.engines import URL_VARIABLE
 from rasura.store.fleet import Fleet
 from rasura.store.keyfile import read_seed, sync, write_seed
-from rasura.store.keys import Keyring, SigningKey, Surroundings, new_generation
+from rasura.store.keys import Keyring, SigningKey, Surroundings
+from rasura.store.owner import claim, is_claimed, unlock
 from rasura.store.recovery import Recovery, last_recovery, mark_recovered
 from rasura.store.release_keys import ReleaseKeys, keep_public
 from rasura.store.releases import Releases
-from rasura.store.schema import generations
 from rasura.store.sqlite import require_local_disk
 
 DATABASE_FILE = "rasura.db"
@@ -47,18 +42,19 @@ class Home:
             raise StateError("no-home", f"{path} is not a Rasura home yet; run `rasura init`")
         if not url:
             require_local_disk(path / DATABASE_FILE)
-        self.path, self.clock, self._surroundings = path, surroundings.clock, surroundings
+        self.path, self.clock = path, surroundings.clock
         self.database = Database(url or path / DATABASE_FILE)
         self.devices = Devices(self.database, lambda: self.clock())
         self.fleet = Fleet(self.database, self.devices, lambda: self.clock())
         self.releases = Releases(self.database)
         self.release_keys = ReleaseKeys(self.database, path)
-        self.keys = Keyring(self.database, path / SEED_FILE, surroundings)
         try:
-            self.keys.require_state()
+            seed = read_seed(path / SEED_FILE)
+            unlock(self.database, seed, path / SEED_FILE)
         except StateError:
             self.close()
             raise
+        self.keys = Keyring(self.database, seed, path, surroundings)
 
     @property
     def signing_key(self) -> SigningKey:
@@ -77,18 +73,14 @@ class Home:
 
     def recover_in_place(self) -> None:
         """Make safe a home that was put back by other means, such as a snapshot."""
-        _ = self.keys.seed  # refuse another home's key before anything changes
-        self._surroundings.await_next_minute()
         mark_recovered(self.database, self.clock())
 
     def close(self) -> None:
         self.database.close()
 
 
-def create_home(
-    path: Path, now: float, url: str | None = None, release_key: bytes | None = None
-) -> None:
-    """Draw a seed and start this minute's generation, or finish a call that was interrupted."""
+def create_home(path: Path, url: str | None = None, release_key: bytes | None = None) -> None:
+    """Draw a seed, or finish a call that was interrupted."""
     draft, taken = path / _DRAFT_SEED_FILE, f"{path} has a key already; keys are never overwritten"
     if (path / SEED_FILE).exists():
         raise StateError("key-exists", taken)
@@ -98,16 +90,13 @@ def create_home(
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
         with contextlib.closing(Database(url or path / DATABASE_FILE, new=True)) as database:
             with database.writing() as connection:
-                started = connection.scalar(select(generations.c.number)) is not None
+                started = is_claimed(connection)
                 if not draft.exists():
                     if started:
                         raise StateError("key-exists", taken)
                     write_seed(draft, os.urandom(32))
                 if not started:
-                    seed, number = read_seed(draft), max(minute_of(now), 1)
-                    public = working_key(seed, number).public_key
-                    first = new_generation(seed, KeyType.LMS, number, public)
-                    connection.execute(insert(generations), first)
+                    claim(connection, read_seed(draft))
             if release_key:
                 keep_public(path, release_key)
             draft.rename(path / SEED_FILE)
@@ -138,7 +127,6 @@ def recover_home(path: Path, file: Path, around: Surroundings, *, trust_clock: b
                     "--trust-clock if the other one was wrong",
                 )
             with contextlib.closing(Database(records)) as database:
-                around.await_next_minute()
                 mark_recovered(database, around.clock())
             sync(records)
             if not seed_file.exists():

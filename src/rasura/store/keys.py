@@ -1,23 +1,27 @@
-"""The stateful signing keys. There is one way to sign: reserve indices, commit, then use them."""
+"""The stateful keys of the paper's protocol. A home has none until a device needs one.
 
+There is one way to sign: reserve indices, commit, then use them.
+"""
+
+import contextlib
 import secrets
+import tempfile
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select, update
 
 from rasura.errors import StateError
+from rasura.native.keys import home_secret
 from rasura.native.xmss import XmssTree
 from rasura.protocol.generations import MINUTES_AN_ERA, minute_of, number_after
 from rasura.protocol.identity import KeyType
 from rasura.protocol.signing import HssKey, certify, is_own_key, root_key, working_key
 from rasura.store.database import Database
-from rasura.store.keyfile import read_seed
 from rasura.store.recovery import last_recovery
 from rasura.store.rows import decode
 from rasura.store.schema import generations
@@ -29,6 +33,7 @@ _RESERVE_SHARE = 8
 #: With fewer signatures than this, a conversation waits for the next key.
 _A_CONVERSATION = 16
 _SUBTREE = 1024
+_claims_folder = tempfile.gettempdir
 
 
 @dataclass(frozen=True)
@@ -55,51 +60,28 @@ class KeyStatus:
     capacity: int
 
 
-def new_generation(seed: bytes, key_type: KeyType, number: int, public: bytes) -> dict[str, Any]:
-    """Return the row of a generation that starts now."""
-    # A random start is a second defence, should a wrong clock repeat a forgotten minute.
-    step = _SUBTREE if key_type is KeyType.LMS else 1
-    return {
-        "type": key_type,
-        "number": number,
-        "root_key": root_key(seed, key_type).public_key,
-        "certificate": certify(seed, number, key_type, public),
-        "first_leaf": secrets.randbelow(key_type.capacity // step) * step,
-        "next_index": 0,
-        "retired": False,
-    }
-
-
 class Keyring:
-    """A home's working keys. Any number of threads and processes may use them at once."""
+    """A home's working keys. Any number of threads and processes may use them at once.
 
-    def __init__(self, database: Database, seed_file: Path, surroundings: Surroundings) -> None:
-        self.database, self._seed_file, self._surroundings = database, seed_file, surroundings
+    A generation signs only in the run that started it, since a restart is the one trace that
+    putting back a snapshot of a disk leaves.
+    """
+
+    def __init__(
+        self, database: Database, seed: bytes, folder: Path, surroundings: Surroundings
+    ) -> None:
+        self.database, self.seed = database, seed
+        self._folder, self._surroundings = folder, surroundings
         self._opened: dict[KeyType, SigningKey] = {}
-
-    @cached_property
-    def seed(self) -> bytes:
-        seed = read_seed(self._seed_file)
-        with self.database.reading() as connection:
-            row = connection.execute(select(generations).limit(1)).first()
-        if row and not is_own_key(seed, KeyType(row.type), row.number, row.certificate):
-            raise StateError(
-                "wrong-key", f"{self._seed_file} does not belong to this home's database"
-            )
-        return seed
-
-    def require_state(self) -> None:
-        """Refuse a database that has tables, but was never this or any key's."""
-        self._newest(KeyType.LMS)
 
     def current(self, key_type: KeyType = KeyType.LMS) -> "SigningKey":
         """Return the key to start a conversation with, replacing one that is nearly spent."""
-        row = self._newest(key_type)
-        if row is None or _left(row) < _A_CONVERSATION:
+        row, left = self._newest(key_type)
+        if row is None or left < _A_CONVERSATION:
             return self._start(key_type, row.number if row else 0)
         # Until a new key can start without a wait or a new era, the old one serves.
         ripe = minute_of(self._surroundings.clock()) > row.number % MINUTES_AN_ERA
-        if ripe and _left(row) < key_type.capacity // _RESERVE_SHARE:
+        if ripe and left < key_type.capacity // _RESERVE_SHARE:
             return self._start(key_type, row.number)
         return self._open(row)
 
@@ -112,9 +94,9 @@ class Keyring:
 
     def rotate(self) -> None:
         """Start a new generation of every type in use. This may wait for the next minute."""
-        for status in self.status():
-            row = self._newest(status.type)
-            self._start(status.type, row.number if row else 0)
+        for key_type in KeyType:
+            if row := self._newest(key_type)[0]:
+                self._start(key_type, row.number)
 
     def overtake(self, key_type: KeyType, number: int, public_key: bytes) -> "SigningKey":
         """Return a key for a device that says it holds this generation.
@@ -122,7 +104,7 @@ class Keyring:
         Only the seed's owner can have published that key, so a liar can name no generation but
         one that existed. A home that was never recovered knows all of its own.
         """
-        row = self._newest(key_type)
+        row, _ = self._newest(key_type)
         if number > (row.number if row else 0) and is_own_key(
             self.seed, key_type, number, public_key
         ):
@@ -133,48 +115,73 @@ class Keyring:
         return self.current(key_type)
 
     def status(self) -> list[KeyStatus]:
+        """Return the types that this home has ever signed with."""
         with self.database.reading() as connection:
             rows = {each: _newest(connection, each) for each in KeyType}
         return [
-            KeyStatus(each, row.number, _left(row), each.capacity)
-            if row and not row.retired
-            else KeyStatus(each, None, each.capacity, each.capacity)
+            KeyStatus(each, None, each.capacity, each.capacity)
+            if row.retired
+            else KeyStatus(each, row.number, _left(row), each.capacity)
             for each, row in rows.items()
-            if row or each is KeyType.LMS
+            if row
         ]
 
-    def _newest(self, key_type: KeyType) -> Row[Any] | None:
+    def _newest(self, key_type: KeyType) -> tuple[Row[Any] | None, int]:
+        """Return the last generation, and how many signatures it may still make."""
         with self.database.reading() as connection:
             row = _newest(connection, key_type)
-            if row or _newest(connection, KeyType.LMS) or last_recovery(connection).count:
-                return row
-        raise StateError(
-            "no-key-state",
-            f"the database does not say which leaves of {self._seed_file} are spent; "
-            "see `rasura key recover --help`",
-        )
+            return row, _left(row) if row and row.run == self.database.run(connection).name else 0
 
     def _start(self, key_type: KeyType, above: int) -> "SigningKey":
         """Return a generation higher than `above`: a new one, or one just started by others."""
         around = self._surroundings
         with self.database.reading() as connection:
-            recovered_at = last_recovery(connection).at
-        if recovered_at and around.clock() < recovered_at:
-            around.await_next_minute()  # the recovery's own wait went by a wrong clock
+            recovery, run = last_recovery(connection), self.database.run(connection)
+        # What this home has forgotten may have started a generation in this very minute.
+        now = around.clock()
+        if (recovery.at and now // 60 <= recovery.at // 60) or run.seconds < now % 60:
+            around.await_next_minute()
         while True:
-            row = self._newest(key_type)
-            if row and row.number > above and _left(row) >= _A_CONVERSATION:
+            row, left = self._newest(key_type)
+            if row and row.number > above and left >= _A_CONVERSATION:
                 return self._open(row)
             number = number_after(max(above, row.number if row else 0), around.clock())
-            if number is None:
+            if number is None or not self._claim(key_type, number, recovery.token):
                 around.await_next_minute()
                 continue
-            public = self._private_key(key_type, number).public_key
-            values = new_generation(self.seed, key_type, number, public)
+            values = self._new_generation(key_type, number)
             with self.database.writing() as connection:
                 row = _newest(connection, key_type)
                 if row is None or row.number < number:  # else another process was first
+                    values["run"] = self.database.run(connection).name
                     connection.execute(insert(generations), values)
+
+    def _claim(self, key_type: KeyType, number: int, token: bytes) -> bool:
+        """Return whether no other copy of this home has started that generation on this machine.
+
+        Copies differ in the token of their last recovery. A claim matters for a minute only.
+        """
+        name = home_secret(self.seed, f"claim {key_type} {number}")[:16].hex()
+        with contextlib.suppress(OSError):  # the random start is then the only defence
+            claim = Path(_claims_folder(), f"rasura-{name}")
+            with contextlib.suppress(FileExistsError):
+                claim.symlink_to(token.hex())
+            return claim.readlink().name == token.hex()
+        return True
+
+    def _new_generation(self, key_type: KeyType, number: int) -> dict[str, Any]:
+        """A random start is a last defence, should another machine start the same generation."""
+        step = _SUBTREE if key_type is KeyType.LMS else 1
+        public = self._private_key(key_type, number).public_key
+        return {
+            "type": key_type,
+            "number": number,
+            "root_key": root_key(self.seed, key_type).public_key,
+            "certificate": certify(self.seed, number, key_type, public),
+            "first_leaf": secrets.randbelow(key_type.capacity // step) * step,
+            "next_index": 0,
+            "retired": False,
+        }
 
     def _open(self, row: Row[Any]) -> "SigningKey":
         key = self._opened.get(row.type)
@@ -186,7 +193,7 @@ class Keyring:
     def _private_key(self, key_type: KeyType, number: int) -> HssKey | XmssTree:
         if key_type is KeyType.LMS:
             return working_key(self.seed, number)
-        folder = self._seed_file.with_name(TREES_FOLDER)
+        folder = self._folder / TREES_FOLDER
         return cached_tree(folder, self.seed, key_type, number, self._surroundings.progress)
 
 
@@ -208,13 +215,14 @@ class SigningKey:
         """
         if not 0 < count <= self.type.capacity:
             raise ValueError(f"an {self.type} key cannot lease {count} signatures")
-        column = generations.c
+        column, database = generations.c, self.keyring.database
         end = (column.next_index + count - 1) // count * count + count
-        with self.keyring.database.writing(concurrent=True) as connection:
+        with database.writing(concurrent=True) as connection:
             stop = connection.scalar(
                 update(generations)
                 .where(column.type == self.type, column.number == self.generation)
-                .where(~column.retired, end <= self.type.capacity)
+                .where(~column.retired, column.run == database.run(connection).name)
+                .where(column.next_index >= 0, end <= self.type.capacity)
                 .values(next_index=end)
                 .returning(column.next_index)
             )
@@ -258,4 +266,7 @@ def _newest(connection: Connection, key_type: KeyType) -> Row[Any] | None:
 
 
 def _left(row: Row[Any]) -> int:
-    return 0 if row.retired else int(KeyType(row.type).capacity - row.next_index)
+    """An index that cannot be is damage, which may hide spent leaves."""
+    capacity = KeyType(row.type).capacity
+    sound = 0 <= row.next_index <= capacity and 0 <= row.first_leaf < capacity
+    return int(capacity - row.next_index) if sound and not row.retired else 0

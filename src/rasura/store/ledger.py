@@ -19,9 +19,10 @@ from rasura.protocol.standing import has_expired
 from rasura.store.alerts import follow_records
 from rasura.store.history import add_events
 from rasura.store.readings import cast_doubt
-from rasura.store.records import RECORDS, Reader, columns_of
+from rasura.store.records import RECORDS, Reader, columns_of, credential_columns
 from rasura.store.rows import DAMAGE, damaged_record, decode
 from rasura.store.schema import devices, readings
+from rasura.store.seal import Seal
 
 _LOCKED = (
     RECORDS.where(devices.c.device_id.in_(bindparam("ids", expanding=True)))
@@ -39,8 +40,10 @@ class ReplacedError(StateError):
 class Ledger:
     """Nothing is written before `store`. The time is `now` for all that it does."""
 
-    def __init__(self, connection: Connection, chosen: Iterable[Device], now: float) -> None:
-        self._connection, self.now = connection, now
+    def __init__(
+        self, connection: Connection, seal: Seal, chosen: Iterable[Device], now: float
+    ) -> None:
+        self._connection, self._seal, self.now = connection, seal, now
         ids = [device.credentials.device_id for device in chosen]
         found = connection.execute(_LOCKED, {"ids": ids})
         names = list(found.keys())
@@ -90,6 +93,8 @@ class Ledger:
         if has_expired(after, self.now):  # no later clock may undo what the caller is about to show
             after = replace(after, lapsed=True)
         self._set(row, **{k: value for k, value in columns_of(after).items() if value != row[k]})
+        if after.credentials is not before.credentials:
+            self._set(row, **credential_columns(after.credentials, self._seal))
         if event:
             self._events.append((after.name, event))
             self._applied[after.name] = after
@@ -121,7 +126,7 @@ class Ledger:
 
     @cached_property
     def _reader(self) -> Reader:
-        return Reader(self._connection)
+        return Reader(self._connection, self._seal)
 
     @cached_property
     def _newest_reading(self) -> int:

@@ -19,6 +19,7 @@ from rasura.store.names import spellings
 from rasura.store.recovery import last_recovery
 from rasura.store.rows import AnyRow, decode
 from rasura.store.schema import devices, downlinks, links, readings
+from rasura.store.seal import REGISTERED
 
 MAX_WAITING = 256
 _DRAWS = 1000
@@ -50,7 +51,7 @@ class Links:
         """Draw an install id, which gives the device its address and a new link key."""
         device_id, root = device.credentials.device_id, None
         if not device.board.keeps_secret:
-            root = root_without_isolation(device_id)
+            root = self._database.seal.close(root_without_isolation(device_id), device_id)
         elif not device.credentials.link_root:  # it shares no secret, and so has no link
             return os.urandom(ID_BYTES)
         with self._database.writing() as connection:
@@ -66,12 +67,13 @@ class Links:
     def register(self, name: str, suite: LinkSuite, key: bytes, address: int | None = None) -> Peer:
         """Admit a device that has no ROM of ours, only the link library and a key."""
         Peer(address or 0, key, suite)  # refuses a bad key or address
+        sealed = self._database.seal.close(key, REGISTERED)
         with self._database.writing() as connection:
             if connection.scalar(select(devices.c.name).where(devices.c.name.in_(spellings(name)))):
                 raise StateError("name-taken", f"another device is enrolled as {name}")
-            if other := connection.scalar(select(links.c.name).where(links.c.key == key)):
+            if other := connection.scalar(select(links.c.name).where(links.c.key == sealed)):
                 raise StateError("key-in-use", f"{other} has this key; each device needs its own")
-            return Peer(_add(connection, name, address, key=key, suite=suite), key, suite)
+            return Peer(_add(connection, name, address, key=sealed, suite=suite), key, suite)
 
     def unregister(self, name: str) -> None:
         """Forget a registered device's key and downlinks. Its readings stay."""

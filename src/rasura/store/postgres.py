@@ -9,11 +9,11 @@ import weakref
 from pathlib import Path
 from typing import Any, ClassVar
 
-from sqlalchemy import URL, create_engine, event, make_url
+from sqlalchemy import URL, Connection, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from rasura.errors import StateError, UsageError
-from rasura.store.engines import LOCK_WAIT_SECONDS, Access, OutageError
+from rasura.store.engines import LOCK_WAIT_SECONDS, Access, OutageError, Run
 
 _WRITERS_LOCK = int.from_bytes(b"rasura")
 _CONNECT_SECONDS = 5
@@ -89,6 +89,15 @@ class Postgres:
             ) from None
         event.listen(self.engine, "do_connect", self._refuse_if_abandoned)
         event.listen(self.engine, "connect", self._prepare, insert=True)
+
+    def run(self, connection: Connection) -> Run:
+        started, now = connection.exec_driver_sql("SELECT pg_postmaster_start_time(), now()").one()
+        return Run(str(started.timestamp()), (now - started).total_seconds())
+
+    def scrub(self, connection: Connection, tables: list[str]) -> bool:
+        """The server's own log and its archives are out of reach."""
+        connection.exec_driver_sql(f"VACUUM FULL {', '.join(tables)}")
+        return True
 
     def abandon(self) -> None:
         """Break every connection, and with it any wait for the server. None is made again."""

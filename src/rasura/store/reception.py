@@ -17,6 +17,8 @@ from rasura.store.verdicts import LAPSING, VERDICT, note_lapses, with_releases
 class Link(NamedTuple):
     address: int
     name: str
+    device_id: bytes | None
+    #: Sealed, as are `root` and `link_root`.
     key: bytes | None
     suite: str
     root: bytes | None

@@ -14,6 +14,7 @@ from rasura.protocol.record import Device, Reference, Stage, Verdict
 from rasura.store.engines import execute_plainly
 from rasura.store.rows import decode
 from rasura.store.schema import boards, devices, links, readings, releases
+from rasura.store.seal import Seal
 
 #: The fields that are stored as they are, each in the column of its name.
 _PLAIN = tuple(
@@ -21,6 +22,7 @@ _PLAIN = tuple(
     for each in fields(Device)
     if each.name in devices.c and each.name not in ("stage", "board", "verdict", "rewound")
 )
+_KEYS = "mac_key", "link_root"
 RECORDS = select(devices, links.c.heard_at).outerjoin(
     links, links.c.device_id == devices.c.device_id
 )
@@ -34,8 +36,8 @@ board_from = lru_cache(maxsize=64)(parse_board)
 class Reader:
     """Makes records out of the rows of one transaction."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, seal: Seal) -> None:
+        self._connection, self._seal = connection, seal
         found = decode(_RELEASES, connection.execute(_RELEASES), lambda row: Reference(*row))
         self._releases: dict[int | None, Reference | None] = {each.id: each for each in found}
         self._releases[None] = None
@@ -45,10 +47,11 @@ class Reader:
         if not isinstance(row["port"], dict) or not isinstance(row["port"].get("url"), str):
             raise ValueError("its port has no URL")
         options = _options(*dict(row["options"]).items())
+        keys = (self._seal.open(row[name], row["device_id"]) for name in _KEYS)
         return Device(
             stage=Stage(row["stage"]),
             board=self.board(row["board"]),
-            credentials=Credentials(row["device_id"], options, row["mac_key"], row["link_root"]),
+            credentials=Credentials(row["device_id"], options, *keys),
             assigned=self._releases[row["release_id"]],
             running=self._releases[row["running_id"]],
             verdict=Verdict(row["verdict"]),
@@ -73,19 +76,25 @@ class Reader:
 
 
 def columns_of(device: Device) -> dict[str, Any]:
-    """Return all that a change can alter."""
+    """Return all that a change can alter, but for the credentials."""
     values = vars(device)
     return {name: values[name] for name in _PLAIN} | {
         "stage": device.stage.value,
         "verdict": device.verdict.value,
-        "mac_key": device.credentials.mac_key,
-        "link_root": device.credentials.link_root,
         "release_id": device.assigned and device.assigned.id,
         "running_id": device.running and device.running.id,
     }
 
 
-def add_records(connection: Connection, new: Iterable[tuple[Device, int, bytes]]) -> None:
+def credential_columns(credentials: Credentials, seal: Seal) -> dict[str, Any]:
+    device_id, options = credentials.device_id, asdict(credentials.options)
+    keys = {name: seal.close(getattr(credentials, name), device_id) for name in _KEYS}
+    return keys | {"device_id": device_id, "options": options}
+
+
+def add_records(
+    connection: Connection, seal: Seal, new: Iterable[tuple[Device, int, bytes]]
+) -> None:
     """Insert devices, each with the index and the public half of its next one-time key."""
     new = list(new)
     digests = add_boards(connection, (device.board for device, _, _ in new))
@@ -94,8 +103,8 @@ def add_records(connection: Connection, new: Iterable[tuple[Device, int, bytes]]
     rows = [
         columns_of(device)
         | {"chain_index": index, "chain_key": key, "chain_asked": 0, "confirmed_reading": newest}
-        | {"device_id": device.credentials.device_id, "board": digests[device.board.text]}
-        | {"options": asdict(device.credentials.options), "rewound": device.rewound}
+        | credential_columns(device.credentials, seal)
+        | {"board": digests[device.board.text], "rewound": device.rewound}
         for device, index, key in new
     ]
     connection.execute(insert(devices), rows)

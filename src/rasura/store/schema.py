@@ -19,6 +19,14 @@ from sqlalchemy import (
 
 metadata = MetaData()
 
+# One row. It names the seed, and says whether the file has been rid of keys that were not sealed.
+owner = Table(
+    "owner",
+    metadata,
+    Column("proof", LargeBinary, primary_key=True),
+    Column("scrubbed", Boolean, nullable=False),
+)
+
 generations = Table(
     "generations",
     metadata,
@@ -29,6 +37,8 @@ generations = Table(
     Column("first_leaf", BigInteger, nullable=False),
     Column("next_index", BigInteger, nullable=False),
     Column("retired", Boolean, nullable=False),
+    # The run of the machine, or of the database's server, in which it started.
+    Column("run", Text),
 )
 
 recoveries = Table(
@@ -108,6 +118,7 @@ devices = Table(
     Column("board", ForeignKey("boards.digest"), nullable=False),
     Column("port", JSON, nullable=False),
     Column("options", JSON, nullable=False),
+    # Every key in these tables is sealed.
     Column("mac_key", LargeBinary),
     Column("link_root", LargeBinary),
     # The next one-time key, and how often it has been asked for without an answer.

@@ -3,16 +3,18 @@
 import contextlib
 import os
 import sqlite3
+import time
 from pathlib import Path
 from typing import Any, ClassVar
 
 import psutil
-from sqlalchemy import URL, create_engine, event
+from sqlalchemy import URL, Connection, create_engine, event
 
 from rasura.errors import StateError
-from rasura.store.engines import LOCK_WAIT_SECONDS, Access
+from rasura.store.engines import LOCK_WAIT_SECONDS, Access, Run
 from rasura.store.rows import parse_json
 
+_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _NETWORK_FILE_SYSTEMS = {
     *("nfs", "nfs4", "cifs", "smb3", "smbfs", "afs", "afpfs", "webdav", "davfs", "9p"),
     *("ceph", "lustre", "gpfs", "glusterfs", "sshfs", "rclone", "s3fs", "gcsfuse", "vboxsf"),
@@ -55,6 +57,16 @@ class Sqlite:
         )
         if not self.read_only:
             event.listen(self.engine, "connect", self._prepare)
+
+    def run(self, connection: Connection) -> Run:
+        """Linux works the time of its boot out from the clock, so there the id is better."""
+        booted = psutil.boot_time()
+        name = _BOOT_ID.read_text().strip() if _BOOT_ID.exists() else str(booted)
+        return Run(name, time.time() - booted)
+
+    def scrub(self, connection: Connection, tables: list[str]) -> bool:
+        connection.exec_driver_sql("VACUUM")
+        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
 
     def abandon(self) -> None:
         """Its waits are all short."""

@@ -89,8 +89,7 @@ class Verifier:
 
         Given a public `release_key`, the home makes none of its own.
         """
-        clock, url = options.get("clock", time.time), options.get("database_url")
-        create_home(home_folder(home), clock(), url, release_key)
+        create_home(home_folder(home), options.get("database_url"), release_key)
         verifier = cls(home, **options)
         verifier.home.release_keys.current()
         return verifier
@@ -104,7 +103,7 @@ class Verifier:
         trust_clock: bool = False,
         **options: Any,
     ) -> Self:
-        """Make a home from a backup and open it. This waits for the clock's next minute."""
+        """Make a home from a backup and open it."""
         if options.get("database_url"):
             raise UsageError(
                 "usage", "recover without a database URL, and then run `rasura store move`"

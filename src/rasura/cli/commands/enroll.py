@@ -22,6 +22,7 @@ def init(
 ) -> None:
     """Create a home, with the keys that devices will be locked to."""
     from rasura.protocol.release_key import fingerprint
+    from rasura.protocol.signing import root_key
     from rasura.store.engines import url_from_environment
     from rasura.store.home import SEED_FILE
     from rasura.verifier import Verifier
@@ -30,9 +31,9 @@ def init(
     context.progress("making keys", 0, 1)
     with Verifier.init(context.home, release_key=given, database_url=url) as verifier:
         public = verifier.home.release_keys.current()
-        root_key = verifier.home.signing_key.root_key
+        root = root_key(verifier.home.keys.seed).public_key if context.as_json else None
     context.show(
-        {"home": context.home, "root_key": root_key, "release_key": fingerprint(public)},
+        {"home": context.home, "root_key": root, "release_key": fingerprint(public)},
         f"Created {context.home}. Its devices will obey only its {SEED_FILE}, and install only\n"
         f"what {'your release key' if given else 'its release.key'} has signed. "
         "Keep both safe: see `rasura key backup`.",

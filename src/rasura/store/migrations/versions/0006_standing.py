@@ -88,6 +88,12 @@ def upgrade() -> None:
     for table in ("events", "readings"):
         op.drop_index(f"ix_{table}_device", table)
         op.create_index(f"{table}_of_a_device", table, ["device", "id"])
+    op.add_column("generations", sa.Column("run", sa.Text))
+    op.create_table(
+        "owner",
+        sa.Column("proof", sa.LargeBinary, primary_key=True),
+        sa.Column("scrubbed", sa.Boolean, nullable=False),
+    )
     op.create_table(
         "removed",
         sa.Column("device_id", sa.LargeBinary, primary_key=True),
