@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
+from typing import IO
 
 from rasura.errors import InputError, MissingToolError
 
@@ -34,14 +35,15 @@ def run(
     code: str = "tool-failed",
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
-    stdin: bytes = b"",
+    stdin: bytes | IO[bytes] = b"",
     timeout: float | None = None,
 ) -> bytes:
     """Run a program to its end and return what it printed. If it fails, raise with `code`."""
     name = Path(command[0]).name
+    data, file = (stdin, None) if isinstance(stdin, bytes) else (None, stdin)
     try:
         done = subprocess.run(
-            command, cwd=cwd, env=env, input=stdin, timeout=timeout, capture_output=True
+            command, cwd=cwd, env=env, input=data, stdin=file, timeout=timeout, capture_output=True
         )
     except FileNotFoundError as error:
         raise MissingToolError("missing-tool", f"{error.filename} is not installed") from None

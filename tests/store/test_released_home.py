@@ -14,6 +14,7 @@ from alembic.config import Config
 from sqlalchemy import MetaData, Table, create_engine
 
 from bench.node import Node
+from rasura.board import load_board
 from rasura.cli.views import standings_json
 from rasura.fleet.ingest import ingest
 from rasura.fleet.shapes import reading_json
@@ -151,3 +152,16 @@ def test_a_read_only_home_is_listed_and_backed_up(old, migrated):
     assert done.stdout.endswith("[0, 0, 0, 5]\n"), done.stderr
     assert ("taken from the van" in done.stdout, "read-only" in done.stderr) == (True, True)
     assert (home / "rasura.db").read_bytes() == before
+
+
+def test_it_gains_a_release_key_which_signs_what_it_had_approved(old, clock):
+    with Verifier(old / "home", **clock.options) as verifier:
+        home, board = verifier.home, load_board("virt-m0")
+        assert (home.release_keys.known(), home.release_keys.secret()) == ([], None)
+        key = home.release_keys.current()
+        assert home.release_keys.secret().public == key
+        packages = [home.releases.package(each, board, key) for each in verifier.releases()]
+        assert [(p.version, p.is_signed_by(key)) for p in packages] == [
+            ("1.0", True),
+            ("1.1", True),
+        ]

@@ -1,7 +1,9 @@
 """Users' files are read rightly, or refused with one of our errors. tests/image has firmware."""
 
+import base64
 import json
 import math
+from functools import partial
 from itertools import count, pairwise
 
 import pytest
@@ -11,6 +13,7 @@ from rasura.emulator.harvest import read_trace
 from rasura.errors import InputError, StateError, VerificationError
 from rasura.protocol import handover
 from rasura.protocol.identity import Credentials, KeyType, Options
+from rasura.protocol.release_key import SecretKey, decode_public, encode_public
 from rasura.protocol.signing import certify, root_key, working_key
 from rasura.store.backup import Backup, read_backup, write_backup
 from rasura.store.database import Database
@@ -65,6 +68,32 @@ def test_a_key_file_gives_its_own_seed_or_none(from_file, tmp_path):
     write_seed(tmp_path / "key", SEED)
     mutants = text_mutants((tmp_path / "key").read_bytes(), 300)
     assert set(survivors(from_file(read_seed), mutants, StateError)) <= {SEED}
+
+
+@pytest.fixture(scope="module")
+def release_key():
+    return SecretKey(bytes(range(64)))
+
+
+def test_a_release_key_is_read_only_from_its_own_encoding(release_key):
+    """Neither form has a checksum, so an edit may give another key."""
+    for read, write, pem in (
+        (SecretKey.decode, SecretKey.encode, release_key.encode()),
+        (decode_public, encode_public, encode_public(release_key.public)),
+    ):
+        der = base64.b64decode(pem.split(b"-----")[2])
+        for mutants in (text_mutants(pem, 150), byte_mutants(der, 150)):
+            for key in survivors(read, mutants, InputError):
+                assert (read(write(key)), len(write(key))) == (key, len(pem))
+
+
+def test_no_edited_package_is_added(site, tiny):
+    home = site.verifier.home
+    release = site.release("1.0", tiny, bytes(range(200)))
+    whole = home.releases.package(release, tiny, home.release_keys.current()).encode()
+    assert site.verifier.add_package(whole, tiny) == release
+    add = partial(site.verifier.add_package, board=tiny)
+    assert not survivors(add, byte_mutants(whole, 400), (InputError, VerificationError))
 
 
 def test_no_edited_backup_is_read(from_file, tmp_path):

@@ -1,6 +1,7 @@
 """Signatures by a release key: from a file, from the home, or by another program."""
 
 import shlex
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -38,7 +39,10 @@ def sign_command(command: str) -> Sign:
         raise UsageError("usage", "the sign command is empty")
 
     def sign(message: bytes) -> bytes:
-        signature = tools.run(*words, code="sign-failed", stdin=message)
+        with tempfile.NamedTemporaryFile() as file:  # OpenSSL signs only what it can measure
+            file.write(message)
+            file.seek(0)
+            signature = tools.run(*words, code="sign-failed", stdin=file)
         if len(signature) != SIGNATURE_BYTES:
             raise InputError(
                 "sign-failed",

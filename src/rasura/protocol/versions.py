@@ -35,6 +35,15 @@ def version_rank(version: str) -> bytes:
     return struct.pack(">4I", *(min(part, 0xFFFFFFFF) for part in (major, minor, patch, last)))
 
 
+def version_named(rank: bytes) -> str:
+    """Return a version that has this rank."""
+    *numbers, last = struct.unpack(">4I", rank)
+    dotted, (stage, number) = ".".join(map(str, numbers)), divmod(last, _STAGE_SIZE)
+    if last < _FINAL:
+        return f"{dotted}-{('dev', 'alpha', 'beta', 'rc')[stage]}{number}"
+    return dotted if last == _FINAL else f"{dotted}.{last - _FINAL}"
+
+
 def check_one_version(name: str) -> None:
     """Refuse a name such as `hw2.1-fw1.4`, in which either number could be the version."""
     before_build = name.lower().partition("+")[0]

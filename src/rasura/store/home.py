@@ -4,6 +4,7 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from rasura.errors import StateError
@@ -47,7 +48,9 @@ class Home:
         self.devices = Devices(self.database, lambda: self.clock())
         self.fleet = Fleet(self.database, self.devices, lambda: self.clock())
         self.releases = Releases(self.database)
-        self.release_keys = ReleaseKeys(self.database, path)
+        self.release_keys = ReleaseKeys(
+            self.database, path, partial(self.releases.sign_all, progress=surroundings.progress)
+        )
         try:
             seed = read_seed(path / SEED_FILE)
             unlock(self.database, seed, path / SEED_FILE)

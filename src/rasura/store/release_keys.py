@@ -29,8 +29,12 @@ _Key = TypeVar("_Key")
 
 
 class ReleaseKeys:
-    def __init__(self, database: Database, home: Path) -> None:
-        self._database, self._home = database, home
+    """`on_first` gets a home's first key, before any other machine learns of that."""
+
+    def __init__(
+        self, database: Database, home: Path, on_first: Callable[[SecretKey], None]
+    ) -> None:
+        self._database, self._home, self._on_first = database, home, on_first
 
     def known(self) -> list[bytes]:
         """Return every key that the home has had. The last is the current one."""
@@ -65,7 +69,10 @@ class ReleaseKeys:
         return self._read(SECRET_FILE, SecretKey.decode)
 
     def _start(self, kept: bytes | None) -> list[bytes]:
-        key = kept or self._own().public
+        """A home that remembers a key signs nothing here: a worker may have emptied the list."""
+        if (key := kept) is None:
+            self._on_first(own := self._own())
+            key = own.public
         with self._database.writing() as connection:
             if not _known(connection):  # else another process was first
                 _add(connection, key)

@@ -1,19 +1,23 @@
 """Firmware that the owner has approved."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from hashlib import sha256
 
-from sqlalchemy import ColumnElement, and_, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, and_, delete, insert, or_, select, update
 
-from rasura.board import Board
+from rasura.board import Board, builtin_boards, parse_board
 from rasura.errors import StateError, UsageError
 from rasura.image import Image, Segment
-from rasura.protocol.install import Payload
+from rasura.protocol.package import Package, in_words
 from rasura.protocol.record import Reference
+from rasura.protocol.release_key import SecretKey, fingerprint
+from rasura.protocol.versions import version_rank
 from rasura.span import Span
 from rasura.store.database import Database
 from rasura.store.names import check_name
 from rasura.store.rows import AnyRow, decode
-from rasura.store.schema import releases, segments
+from rasura.store.schema import boards, packages, releases, segments
 
 
 @dataclass(frozen=True)
@@ -30,22 +34,28 @@ class Releases:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    def admit(
+        self, version: str, board: Board, image: Image, ranks_as: str | None, security: int
+    ) -> Release | None:
+        """Refuse what `add` would. Return the release, if it is there already."""
+        with self._database.reading() as connection:
+            row = _admit(connection, version, board, image, ranks_as, security)
+        return _release(row) if row else None
+
     def add(
-        self, version: str, board: Board, image: Image, now: float, ranks_as: str | None = None
+        self,
+        version: str,
+        board: Board,
+        image: Image,
+        now: float,
+        ranks_as: str | None,
+        package: Package,
+        key: bytes,
     ) -> Release:
-        """Store an image. Adding the same one again changes nothing; another one is refused."""
-        same = (
-            releases.c.version == check_name(version, "version"),
-            releases.c.board == board.name,
-        )
+        """Store an image, with its signature by `key`. A version never gets other content."""
         with self._database.writing() as connection:
-            row = connection.execute(select(releases).where(*same)).first()
+            row = _admit(connection, version, board, image, ranks_as, package.security)
             if row is None:
-                twins = select(releases.c.version).where(*_twins(board.name, image.slot_sha256))
-                if revoked := connection.scalar(twins.where(releases.c.revoked)):
-                    raise StateError(
-                        "revoked-release", f"this is release {revoked}, which is revoked"
-                    )
                 values = {
                     "version": version,
                     "board": board.name,
@@ -55,8 +65,9 @@ class Releases:
                     "format": image.format,
                     "added_at": now,
                     "revoked": False,
-                    "image_sha256": Payload.of(image).digest,
+                    "image_sha256": package.digest,
                     "ranks_as": ranks_as,
+                    "security": package.security,
                 }
                 row = connection.execute(insert(releases).returning(releases), values).one()
                 parts = [
@@ -64,13 +75,57 @@ class Releases:
                     for part in image.segments
                 ]
                 connection.execute(insert(segments), parts)
-        if (row.slot_sha256, row.ranks_as) != (image.slot_sha256, ranks_as) or row.revoked:
-            state = "is revoked" if row.revoked else "exists with other content or another rank"
-            raise StateError(
-                "release-exists",
-                f"release {version} for {board.name} {state}; choose a new version",
-            )
+            elif row.image_sha256 not in (None, package.digest):  # such as more padding
+                raise _taken(version, board, "exists with another length")
+            _keep(connection, row.id, key, package)
         return _release(row)
+
+    def package(self, release: Release, board: Board, key: bytes) -> Package:
+        """Return a release for the devices of a board that obey this release key."""
+        if (signed := self._signed(release, board, key)) is None:
+            raise StateError(
+                "unsigned-release",
+                f"release {release.version} for {board.name} is not signed by the release key "
+                f"{fingerprint(key)}; `release add` it again with that key, or as a package",
+            )
+        package = Package(*signed, in_words(self.image(release)))
+        if not package.is_signed_by(key) or sha256(package.image).digest() != package.digest:
+            raise _damaged(release)
+        return package
+
+    def is_signed(self, release: Release, board: Board, key: bytes) -> bool:
+        return self._signed(release, board, key) is not None
+
+    def sign_all(self, key: SecretKey, progress: Callable[[str, int, int], None]) -> None:
+        """Sign what was approved before the home had a release key, for each map that it fits."""
+        maps = {(board.name, board.fingerprint): board for board in self.boards()}
+        work = [(each, board) for board in maps.values() for each in self.all(board)]
+        for done, (release, board) in enumerate(work):
+            progress("signing the releases with a new release key", done, len(work))
+            if release.revoked or self.is_signed(release, board, key.public):
+                continue
+            try:
+                image = self.image(release)
+            except StateError:
+                continue  # it is reported when it is wanted
+            package = Package.make(release.version, board, image, key.sign, rank=release.ranks_as)
+            with self._database.writing() as connection:
+                _keep(connection, release.id, key.public, package)
+
+    def barring(self, release: Release) -> Release | None:
+        """Return an earlier version whose security number keeps this one off its devices."""
+        higher = self._where(
+            releases.c.board == release.board, releases.c.security > release.security
+        )
+        earlier = [each for each in higher if version_rank(each.rank) <= version_rank(release.rank)]
+        return max(earlier, key=lambda each: each.security, default=None)
+
+    def boards(self) -> list[Board]:
+        """Return the built-in boards, and those that devices were enrolled or listed with."""
+        query = select(boards)
+        with self._database.reading() as connection:
+            used = decode(query, connection.execute(query), lambda r: parse_board(r.description))
+        return [*used, *builtin_boards()]
 
     def all(self, board: Board | None = None) -> list[Release]:
         """Return the releases, or those that fit a board, in the order of adding."""
@@ -97,7 +152,7 @@ class Releases:
             parts = tuple(decode(query, rows, lambda row: Segment(row.address, row.data)))
         image = Image(release.format, release.slot, parts) if parts else None
         if image is None or image.slot_sha256 != release.slot_sha256:
-            raise StateError("damaged-release", f"the stored release {release.version} is damaged")
+            raise _damaged(release)
         return image
 
     def revoke(self, version: str, board: Board | None = None) -> list[Release]:
@@ -110,10 +165,66 @@ class Releases:
             connection.execute(update(releases).where(alike).values(revoked=True))
         return self._where(alike)
 
+    def _signed(self, release: Release, board: Board, key: bytes) -> tuple[bytes, bytes] | None:
+        which = _package_of(release.id, key, board.fingerprint)
+        query = select(packages.c.manifest, packages.c.signature).where(*which)
+        with self._database.reading() as connection:
+            found = decode(query, connection.execute(query), lambda r: (r.manifest, r.signature))
+        return found[0] if found else None
+
     def _where(self, *conditions: ColumnElement[bool]) -> list[Release]:
         query = select(releases).where(*conditions).order_by(releases.c.id)
         with self._database.reading() as connection:
             return decode(query, connection.execute(query), _release)
+
+
+def _admit(
+    connection: Connection,
+    version: str,
+    board: Board,
+    image: Image,
+    ranks_as: str | None,
+    security: int,
+) -> AnyRow | None:
+    same = releases.c.version == check_name(version, "version"), releases.c.board == board.name
+    row = connection.execute(select(releases).where(*same)).first()
+    if row is None:
+        twins = select(releases.c.version).where(*_twins(board.name, image.slot_sha256))
+        if revoked := connection.scalar(twins.where(releases.c.revoked)):
+            raise StateError("revoked-release", f"this is release {revoked}, which is revoked")
+    elif row.revoked:
+        raise _taken(version, board, "is revoked")
+    elif row.slot_sha256 != image.slot_sha256:
+        raise _taken(version, board, "exists with other content")
+    elif version_rank(row.ranks_as or version) != version_rank(ranks_as or version):
+        raise _taken(version, board, "exists with another rank")
+    elif row.security != security:
+        raise _taken(version, board, f"exists with the security number {row.security}")
+    return row
+
+
+def _keep(connection: Connection, release_id: int, key: bytes, package: Package) -> None:
+    board = package.board_fingerprint
+    connection.execute(delete(packages).where(*_package_of(release_id, key, board)))
+    signed = {"manifest": package.manifest, "signature": package.signature}
+    connection.execute(
+        insert(packages).values(release_id=release_id, key=key, fingerprint=board, **signed)
+    )
+
+
+def _package_of(release_id: int, key: bytes, board: bytes) -> tuple[ColumnElement[bool], ...]:
+    c = packages.c
+    return c.release_id == release_id, c.key == key, c.fingerprint == board
+
+
+def _taken(version: str, board: Board, state: str) -> StateError:
+    return StateError(
+        "release-exists", f"release {version} for {board.name} {state}; choose a new version"
+    )
+
+
+def _damaged(release: Release) -> StateError:
+    return StateError("damaged-release", f"the stored release {release.version} is damaged")
 
 
 def _twins(board: str, digest: bytes) -> tuple[ColumnElement[bool], ...]:

@@ -8,9 +8,9 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from rasura.authority.release import Sign
 from rasura.board import Board, Memory, load_board
 from rasura.errors import RasuraError, StateError, UsageError
-from rasura.image import check_bootable, read_application
 from rasura.paths import home_folder
 from rasura.protocol import enrolling, erasing, installing, renewing
 from rasura.protocol.appraisal import WEEK
@@ -23,9 +23,9 @@ from rasura.protocol.handover import PublicKey
 from rasura.protocol.identity import Options
 from rasura.protocol.install import Payload
 from rasura.protocol.installing import Restoration, Shipment
+from rasura.protocol.package import Package
 from rasura.protocol.record import Device, Event, Stage
 from rasura.protocol.standing import Standing, standing_of
-from rasura.protocol.versions import check_one_version
 from rasura.protocol.visit import visit
 from rasura.span import Span
 from rasura.store.alerts import Alert, Alerts
@@ -39,6 +39,7 @@ from rasura.store.releases import Release
 from rasura.transport import Port, Prompt
 from rasura.transport.commands import store_commands
 from rasura.transport.switchboard import Connect, Switchboard
+from rasura.verifier import releasing
 from rasura.verifier.batch import Attester
 from rasura.verifier.driver import Progress, quietly
 from rasura.verifier.visits import Target, Visits
@@ -147,17 +148,32 @@ class Verifier:
         exclude: Sequence[Span] = (),
         rank: str | None = None,
         vectors: bool = True,
+        security: int | None = None,
+        sign: Sign | None = None,
     ) -> Release:
-        """Approve a firmware file.
+        """Approve a firmware file: sign it by `sign`, or with the home's own release key.
 
         Devices order it as the version `rank`, if given. With `vectors=False` it need not start.
+        Its `security` number is by default the highest of the versions before it.
         """
-        check_one_version(rank or version)
-        board = _board(board)
-        image = read_application(Path(file), board, uf2_family=uf2_family, exclude=exclude)
-        if vectors:
-            check_bootable(image, board, file)
-        return self.home.releases.add(version, board, image, self.home.clock(), rank)
+        image = releasing.read_release(
+            version,
+            Path(file),
+            board := _board(board),
+            uf2_family=uf2_family,
+            exclude=exclude,
+            rank=rank,
+            vectors=vectors,
+        )
+        return releasing.add_image(
+            self.home, version, board, image, rank=rank, security=security, sign=sign
+        )
+
+    def add_package(self, package: bytes, board: Board | str | None = None) -> Release:
+        """Take in what `rasura release sign` wrote. A board of your own may have to be named."""
+        return releasing.add_package(
+            self.home, Package.decode(package, "the package"), _board(board) if board else None
+        )
 
     def releases(self) -> list[Release]:
         return self.home.releases.all()
