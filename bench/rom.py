@@ -13,7 +13,7 @@ import random
 import statistics
 
 from bench.rig import FIRMWARE_CACHE, new_rig, seeded
-from rasura.authority.signer import Signer
+from rasura.authority.orders import Authority
 from rasura.board import Board, Memory, Role, load_board
 from rasura.image import read_image
 from rasura.protocol.attestation import WHO_ARE_YOU
@@ -68,7 +68,7 @@ def flash_bytes(board: Board, file: str, role: Role) -> int:
 
 def attestation_instructions(rig: Rig, count: int = 32) -> int:
     home, machine = rig.verifier.home, rig.machine
-    driver = Driver(home, Signer(home.keys), Channel(LentLine(machine)))
+    driver = Driver(home, Authority(home.keys), Channel(LentLine(machine)))
     device = home.devices.get(NAME)
     counts = []
     for _ in range(count):

@@ -10,7 +10,7 @@ from rasura.store.schema import devices
 
 def forge(home, name, **columns):
     device_id = home.devices.get(name).credentials.device_id
-    for key in {"mac_key", "link_root"} & columns.keys():
+    for key in {"mac_key", "link_root", "order_key"} & columns.keys():
         columns[key] = home.database.seal.close(columns[key], device_id)
     with home.database.writing() as connection:
         connection.execute(update(devices).where(devices.c.name == name).values(columns))

@@ -16,14 +16,14 @@ from typing import Any, NamedTuple
 from rasura.errors import StateError
 from rasura.protocol import link
 from rasura.protocol.link import LinkSuite, Outcome, Peer, Received, State
-from rasura.protocol.link_keys import link_key
+from rasura.protocol.link_keys import link_key, salted
 from rasura.protocol.record import Stage, Verdict
+from rasura.protocol.seal import REGISTERED, Seal
 from rasura.store.alerts import FAILURE_MEMORY
 from rasura.store.home import Home
 from rasura.store.reception import Link, Reception, receiving
 from rasura.store.recovery import Recovery
 from rasura.store.rows import DAMAGE
-from rasura.store.seal import REGISTERED, Seal
 
 #: The outcome of a packet for which this home has no key.
 UNKNOWN = "unknown"
@@ -174,12 +174,16 @@ def _peer(row: Link, seal: Seal) -> Peer | None:
     root = row.link_root or row.root
     if not root or row.stage != Stage.ENROLLED or not row.install_id or not any(row.install_id):
         return None
-    return _derived_peer(seal, row.address, row.device_id, root, row.install_id)
+    return _derived_peer(seal, row.address, row.device_id, root, row.salted, row.install_id)
 
 
 @lru_cache(_CACHED_KEYS)
-def _derived_peer(seal: Seal, address: int, owner: bytes, root: bytes, install_id: bytes) -> Peer:
-    return Peer(address, link_key(seal.open(root, owner) or b"", install_id))
+def _derived_peer(
+    seal: Seal, address: int, device_id: bytes, sealed: bytes, salt: bool, install_id: bytes
+) -> Peer:
+    root = seal.open(sealed, device_id) or b""
+    root = salted(root, seal, device_id, install_id) if salt else root
+    return Peer(address, link_key(root, install_id))
 
 
 def _unpack(stored: bytes) -> State:

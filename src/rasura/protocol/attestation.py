@@ -67,6 +67,8 @@ class Evidence:
     boot_number: int | None = None
     boots_left: int | None = None
     marks_left: int | None = None
+    order_count: int = 0
+    security_number: int = 0
 
     #: The agent answered, with what the ROM measured when this boot began.
     by_boot_key: bool = False
@@ -80,12 +82,15 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Challenge:
-    """A question for the ROM, put with one-time key `index`, whose public half is `key`."""
+    """A question for the ROM, put with one-time key `index`, whose public half is `key`.
+
+    Where the MAC covers the next key, that alone can anchor the chain, and `key` may be None.
+    """
 
     credentials: Credentials
     stamp: int
     index: int
-    key: bytes
+    key: bytes | None
     nonce: bytes
     question: Question
 
@@ -116,8 +121,10 @@ class Challenge:
         matches, next_key = said["measurement"] == self.question.expected, None
 
         if checks.mac:
-            key = _mac_key(self.credentials)
-            check_mac(key, kind, self.encode(), body[:mac_at], body[mac_at:signed_at])
+            key, covered = _mac_key(self.credentials), body[:mac_at]
+            if self.credentials.takes_macs:
+                covered += body[signed_at : signed_at + _NEXT_KEY.size]
+            check_mac(key, kind, self.encode(), covered, body[mac_at:signed_at])
         if checks.signature:
             next_key = self._check_chain(body[signed_at:], matches and not said.get("tampered"))
         return Evidence(matches, has_mac=checks.mac, next_key=next_key, **said)
@@ -127,7 +134,9 @@ class Challenge:
         secret, signature = signed[secret_at : secret_at + _HASH], signed[secret_at + _HASH :]
         statement = command(Kind.NEXT_KEY, self.credentials.device_id, self.index)
         statement += signed[:secret_at]
-        if not self.credentials.one_time.verify(self.key, self.index, statement, signature):
+        anchoring = self.key is None and self.credentials.takes_macs
+        verify = self.credentials.one_time.verify
+        if not anchoring and not verify(self.key or b"", self.index, statement, signature):
             raise VerificationError("bad-signature", "the answer lacks the device's signature")
         if hashlib.sha256(secret).digest() != link["match_digest" if clean else "mismatch_digest"]:
             raise VerificationError("bad-secret", "the answer contradicts the secret it releases")
@@ -184,6 +193,7 @@ def _said(evidence: bytes, condition: bytes) -> dict[str, Any]:
         state = _CONDITION.unpack(condition)
         said["exposure"] = Exposure(state["exposure"])
         said["tampered"] = bool(state["marks"] & _TAMPERED)
+        said |= {key: state[key] for key in ("order_count", "security_number")}
         if state["boot_number"] or state["boots_left"]:  # zeros where boots are not counted
             said |= {key: state[key] for key in ("boot_number", "boots_left")}
         else:

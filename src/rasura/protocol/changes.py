@@ -281,7 +281,7 @@ class Revoked:
         if device.stage is Stage.REVOKED:
             return Effect(device)
         if device.operator or device.stage is not Stage.ENROLLED:
-            keyless = replace(device.credentials, mac_key=None, link_root=None)
+            keyless = replace(device.credentials, mac_key=None, link_root=None, order_key=None)
             device = replace(device, credentials=keyless)
         reason = f"revoked: {self.why}" if self.why else "revoked"
         device = replace(device, stage=Stage.REVOKED, revocation=reason)
@@ -296,7 +296,8 @@ class Reinstated:
         if device.stage is not Stage.REVOKED:
             raise StateError("not-revoked", f"{device.name} is not revoked")
         keys = device.credentials
-        if device.operator or (keys.options.checks.mac and keys.mac_key is None):
+        shares_keys = keys.options.checks.mac and device.board.keeps_secret
+        if device.operator or (shares_keys and keys.mac_key is None):
             raise StateError(
                 "keys-forgotten", f"this home has no keys for {device.name}, so it stays revoked"
             )
@@ -345,6 +346,10 @@ def _informed(device: Device, finding: Finding, evidence: Evidence, asked_at: fl
             learned |= {"restart_nonce": None, "restart_asked_at": None}
     if (evidence.boots_left, evidence.marks_left) != (device.boots_left, device.marks_left):
         learned |= {"boots_left": evidence.boots_left, "marks_left": evidence.marks_left}
+    if evidence.has_mac:  # neither ever goes back
+        for count in "order_count", "security_number":
+            if getattr(evidence, count) > getattr(device, count):
+                learned[count] = getattr(evidence, count)
 
     # A boot key measures the image and not the slot, which only a known release can translate.
     measured = finding.running or not evidence.by_boot_key

@@ -97,13 +97,24 @@ class Finish(NamedTuple):
     work: float
 
 
-# Steps of the authority. But for the first, each gives a conversation to `yield from`.
+# Steps of the authority. `Order` and `Introduce` give a conversation to `yield from`.
 
 
 class RootKey(NamedTuple):
-    """Gives the key that a device with these options is to obey. Making one can take minutes."""
+    """Gives the root of signed orders for a device with these options. That can take minutes."""
 
     options: Options
+
+
+class Authenticate(NamedTuple):
+    """Gives an order with its MAC, to be staged or stored. Nothing is sent."""
+
+    device: Device
+    request: bytes
+
+
+class HomeSeal(NamedTuple):
+    """Gives the home's `Seal`."""
 
 
 class Order(NamedTuple):
@@ -192,7 +203,7 @@ class Report(NamedTuple):
 Step = (
     (Call | Knock | Pause)
     | (EnterRom | LeaveRom | Hurry | Stopwatch | Stream | Probe | Finish)
-    | (RootKey | Order | Introduce)
+    | (RootKey | Authenticate | HomeSeal | Order | Introduce)
     | (Asking | Answered | Commit | FindDevice | AddDevice | NewInstallId)
     | (Now | Report)
 )

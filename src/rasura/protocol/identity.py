@@ -120,12 +120,18 @@ class Credentials:
     options: Options
     mac_key: bytes | None = field(default=None, repr=False)
     link_root: bytes | None = field(default=None, repr=False)
+    order_key: bytes | None = field(default=None, repr=False)
 
     @classmethod
     def from_seed(cls, device_id: bytes, options: Options, seed: bytes) -> "Credentials":
         if not options.checks.mac:
             return cls(device_id, options)
         return cls(device_id, options, derive(seed, Label.MAC), derive(seed, Label.LINK_ROOT))
+
+    @property
+    def takes_macs(self) -> bool:
+        """Whether its orders end with a MAC, and its firmware comes in packages."""
+        return self.order_key is not None
 
     @property
     def one_time(self) -> LmOts | Wots:

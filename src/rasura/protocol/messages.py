@@ -11,10 +11,11 @@ from rasura.native.layout import Layout
 VERSION = 1
 REPLY = 0x80
 ID_BYTES = 16
-#: Stands in a command for the number that its authority will write there.
+#: Stands in a command for any number that its authority will write there.
 UNSTAMPED = 0
 
 _COMMAND, _HELLO = Layout("rasura_command"), Layout("rasura_hello")
+_COUNTED = Layout("rasura_counted")
 
 
 class Kind(IntEnum):
@@ -31,6 +32,10 @@ class Kind(IntEnum):
     SHARED_KEYS = 11
     BOOT_ATTEST = 12
     RESTART = 13
+    APPROVE = 14
+    TRANSFER = 15
+    READ_RECORD = 16
+    WRITE_RECORD = 17
     RENEW = 18
 
     @property
@@ -65,7 +70,7 @@ class Status(IntEnum):
 _EXPLANATIONS: dict[int, str] = {
     Status.MALFORMED: "it found the request malformed",
     Status.UNSUPPORTED: "its ROM does not hold what was asked for",
-    Status.SIGNATURE: "it does not accept this home's signature",
+    Status.SIGNATURE: "it does not accept this home's key",
     Status.ADDRESSEE: "another device answers on this port",
     Status.STALE: "it was reset, or asked by someone else, in mid-command",
     Status.GENERATION: "it has seen a newer signing key than this home has",
@@ -92,6 +97,11 @@ class RefusedError(VerificationError):
 def command(kind: Kind, device_id: bytes, stamp: int, body: bytes = b"") -> bytes:
     """Return the part of a command that is signed. `stamp` is the signing key's generation."""
     return _COMMAND.pack(tag=kind.tag, device_id=device_id, generation=stamp) + body
+
+
+def counted(kind: Kind, device_id: bytes, order_count: int) -> bytes:
+    """Return the start of an order that is good until the device's order count moves on."""
+    return _COUNTED.pack(tag=kind.tag, device_id=device_id, order_count=order_count)
 
 
 def stamped(request: bytes, stamp: int) -> bytes:
@@ -133,7 +143,11 @@ class Ability(IntFlag):
     ATTEST_BOOT = 8
     LOCK_SLOT = 16
     MARK_TAMPER = 32
+    MAC_ORDERS = 64
+    STAGE = 128
+    ONLY_MAC_ORDERS = 256
     RENEW = 512
+    REUSE_HELPER = 1024
 
 
 class Exposure(IntFlag):

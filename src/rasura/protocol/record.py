@@ -112,7 +112,7 @@ class Device:
     settled_turn: int = 0
     rewritten_turn: int = 0
 
-    #: Its data region holds an erasure's fill, or has never been emptied.
+    #: Its data region holds fill, or was never emptied. Only the first ROM has to be told.
     holds_fill: bool = True
     #: Erasures that failed or were broken off since the whole device was last proved erased.
     erase_attempts: int = 0
@@ -129,7 +129,17 @@ class Device:
     boots_left: int | None = None
     marks_left: int | None = None
 
+    #: With orders under a MAC: whose packages it installs, and the counts that it last proved.
+    release_key: bytes | None = None
+    order_count: int = 0
+    security_number: int = 0
+
     #: The home was recovered from a backup, so its chain may stand at an index already used.
     rewound: bool = False
     #: In a factory's home, whom it was made for.
     operator: bytes | None = None
+
+    @property
+    def proves_identity(self) -> bool:
+        """Whether its MAC shows who answers. Without isolation, malware can read the key."""
+        return self.board.keeps_secret and self.credentials.mac_key is not None

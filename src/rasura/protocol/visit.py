@@ -92,7 +92,7 @@ def visit(
             advice = "If malware could be lying, `attest` and `restore` take --force-reset"
             raise WrongDeviceError(f"{stranger}. {advice}")
         boot = yield from boot_of(device, random)
-    yield EnterRom(plea=plea_of(boot, random), doubted=device.credentials.mac_key is None)
+    yield EnterRom(plea=plea_of(boot, random), doubted=not device.proves_identity)
     return (yield from in_rom(device.board, _work_with(device, work)))
 
 

@@ -10,9 +10,9 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError
 
 from rasura.errors import StateError
+from rasura.protocol.seal import Seal
 from rasura.store.engines import Access, OutageError, Run
 from rasura.store.postgres import Postgres
-from rasura.store.seal import Seal
 from rasura.store.sqlite import Sqlite
 
 MIGRATIONS = Path(__file__).with_name("migrations")

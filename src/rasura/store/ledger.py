@@ -15,6 +15,7 @@ from sqlalchemy import Connection, bindparam, func, select, update
 from rasura.errors import StateError
 from rasura.protocol.changes import Ask, Change, Doubt
 from rasura.protocol.record import Device, Event
+from rasura.protocol.seal import Seal
 from rasura.protocol.standing import has_expired
 from rasura.store.alerts import follow_records
 from rasura.store.history import add_events
@@ -22,7 +23,6 @@ from rasura.store.readings import cast_doubt
 from rasura.store.records import RECORDS, Reader, columns_of, credential_columns
 from rasura.store.rows import DAMAGE, damaged_record, decode
 from rasura.store.schema import devices, readings
-from rasura.store.seal import Seal
 
 _LOCKED = (
     RECORDS.where(devices.c.device_id.in_(bindparam("ids", expanding=True)))

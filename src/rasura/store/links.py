@@ -14,12 +14,12 @@ from rasura.protocol.link import ADDRESSES, MAX_DATA, LinkSuite, Peer
 from rasura.protocol.link_keys import address_in, install_id_for, root_without_isolation
 from rasura.protocol.messages import ID_BYTES
 from rasura.protocol.record import Device
+from rasura.protocol.seal import REGISTERED
 from rasura.store.database import Database
 from rasura.store.names import spellings
 from rasura.store.recovery import last_recovery
 from rasura.store.rows import AnyRow, decode
 from rasura.store.schema import devices, downlinks, links, readings
-from rasura.store.seal import REGISTERED
 
 MAX_WAITING = 256
 _DRAWS = 1000
@@ -50,7 +50,7 @@ class Links:
     def new_install_id(self, device: Device) -> bytes:
         """Draw an install id, which gives the device its address and a new link key."""
         device_id, root = device.credentials.device_id, None
-        if not device.board.keeps_secret:
+        if not device.board.keeps_secret and not device.credentials.link_root:
             root = self._database.seal.close(root_without_isolation(device_id), device_id)
         elif not device.credentials.link_root:  # it shares no secret, and so has no link
             return os.urandom(ID_BYTES)

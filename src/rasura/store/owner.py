@@ -8,13 +8,13 @@ from sqlalchemy import Connection, Table, bindparam, insert, select, update
 from rasura.errors import StateError
 from rasura.native.keys import home_secret
 from rasura.protocol.identity import KeyType
+from rasura.protocol.seal import REGISTERED, Seal
 from rasura.protocol.signing import is_own_key
 from rasura.store.database import Database
 from rasura.store.engines import OutageError
 from rasura.store.recovery import last_recovery
 from rasura.store.rows import decode
 from rasura.store.schema import devices, generations, links, owner
-from rasura.store.seal import REGISTERED, Seal
 
 _SEALED = {devices: ("mac_key", "link_root"), links: ("key", "root")}
 

@@ -32,13 +32,14 @@ class Link(NamedTuple):
     # From its record, if it is enrolled.
     stage: str | None
     link_root: bytes | None
+    salted: bool | None
     install_id: bytes | None
     verdict: str
     lapsing: bool | None
 
 
 _COLUMNS: dict[str, Any] = {**dict(devices.c.items()), **dict(links.c.items())}
-_COLUMNS |= {"verdict": VERDICT, "lapsing": LAPSING}
+_COLUMNS |= {"verdict": VERDICT, "lapsing": LAPSING, "salted": devices.c.order_key.is_not(None)}
 _ADDRESSES: BindParameter[Any] = bindparam("addresses", expanding=True)
 _LOCK = (
     select(links.c.address)

@@ -11,10 +11,10 @@ from sqlalchemy import Connection, func, insert, select
 from rasura.board import Board, parse_board
 from rasura.protocol.identity import Credentials, Options
 from rasura.protocol.record import Device, Reference, Stage, Verdict
+from rasura.protocol.seal import Seal
 from rasura.store.engines import execute_plainly
 from rasura.store.rows import decode
 from rasura.store.schema import boards, devices, links, readings, releases
-from rasura.store.seal import Seal
 
 #: The fields that are stored as they are, each in the column of its name.
 _PLAIN = tuple(
@@ -22,7 +22,7 @@ _PLAIN = tuple(
     for each in fields(Device)
     if each.name in devices.c and each.name not in ("stage", "board", "verdict", "rewound")
 )
-_KEYS = "mac_key", "link_root"
+_KEYS = "mac_key", "link_root", "order_key"
 RECORDS = select(devices, links.c.heard_at).outerjoin(
     links, links.c.device_id == devices.c.device_id
 )

@@ -121,6 +121,7 @@ devices = Table(
     # Every key in these tables is sealed.
     Column("mac_key", LargeBinary),
     Column("link_root", LargeBinary),
+    Column("order_key", LargeBinary),
     # The next one-time key, and how often it has been asked for without an answer.
     Column("chain_index", BigInteger, nullable=False),
     Column("chain_key", LargeBinary, nullable=False),
@@ -158,6 +159,9 @@ devices = Table(
     Column("restart_asked_at", Double),
     Column("boots_left", BigInteger),
     Column("marks_left", BigInteger),
+    Column("release_key", LargeBinary),
+    Column("order_count", BigInteger, nullable=False, server_default="0"),
+    Column("security_number", BigInteger, nullable=False, server_default="0"),
 )
 
 # Revoked devices whose records have been removed. They are never taken in again.

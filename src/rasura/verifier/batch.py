@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from functools import partial
 
-from rasura.authority.signer import Signer
+from rasura.authority.orders import Authority
 from rasura.board import Board
 from rasura.errors import RasuraError
 from rasura.protocol.appraisal import WEEK
@@ -27,7 +27,7 @@ class Attester:
     def __init__(
         self, home: Home, valid_for: float, *, max_boot_age: float = WEEK, busy: bool = False
     ) -> None:
-        self.authority = Signer(home.keys, busy=busy)
+        self.authority = Authority(home.keys, busy=busy)
         self._home, self._valid_for, self._max_boot_age = home, valid_for, max_boot_age
 
     def terms(self, board: Board) -> Terms:

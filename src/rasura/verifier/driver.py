@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import Any, Generic, TypeVar
 
-from rasura.authority import Authority
+from rasura.authority.orders import Authority
 from rasura.errors import RasuraError
 from rasura.protocol import conversation as steps
 from rasura.protocol.conversation import Conversation, Step
@@ -133,7 +133,11 @@ class Driver:
                 case steps.Report():
                     return self._progress(*step)
                 case steps.RootKey():
-                    return self._authority.prepare(*step)
+                    return self._authority.root_key(*step)
+                case steps.Authenticate():
+                    return self._authority.authenticate(*step)
+                case steps.HomeSeal():
+                    return self._home.database.seal
                 case steps.Introduce():
                     return self._authority.introduce(*step)
                 case steps.FindDevice():

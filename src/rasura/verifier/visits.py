@@ -63,7 +63,7 @@ class Visits:
         """Hold a conversation on a wire. One that can be stopped is one of many, and is quiet."""
         if not self._switchboard.transport(port).is_wire:
             raise not_a_wire()
-        self._prepare([known] if known else [])
+        self._attester.authority.prepare([known] if known else [])
         authority, progress = self._attester.authority, quietly if stop else self._progress
         with self._switchboard.reach(port, board, stop) as wire:
             return Driver(self._home, authority, wire, progress).run(conversation)
@@ -77,7 +77,7 @@ class Visits:
         force_reset: bool = False,
     ) -> dict[str, Standing]:
         """Attest the devices at one port. One that cannot be reached is stored as unanswered."""
-        self._prepare(devices)
+        self._attester.authority.prepare(devices)
         since = self._home.clock()
         try:
             with self._switchboard.reach(port, devices[0].board, stop) as courier:
@@ -152,7 +152,7 @@ class Visits:
     def _together(
         self, step: str, devices: list[Device], jobs: list[Job[dict[str, _Result]]], at_once: int
     ) -> dict[str, _Result]:
-        self._prepare(devices)  # here a wait for a key shows, happens once and can be stopped
+        self._attester.authority.prepare(devices)  # a wait for a key shows here, and only once
         results: dict[str, _Result] = {}
         self._progress(step, 0, len(devices))
         with contextlib.closing(run_together(jobs, at_once)) as ending:
@@ -160,10 +160,6 @@ class Visits:
                 results |= result
                 self._progress(step, len(results), len(devices))
         return results
-
-    def _prepare(self, devices: Iterable[Device]) -> None:
-        for options in {device.credentials.options for device in devices}:
-            self._attester.authority.prepare(options)
 
 
 class DamagedPortError(StateError):

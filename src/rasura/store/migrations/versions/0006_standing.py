@@ -88,6 +88,10 @@ def upgrade() -> None:
     for table in ("events", "readings"):
         op.drop_index(f"ix_{table}_device", table)
         op.create_index(f"{table}_of_a_device", table, ["device", "id"])
+    for name in ("order_key", "release_key"):
+        op.add_column("devices", sa.Column(name, sa.LargeBinary))
+    for name in ("order_count", "security_number"):
+        op.add_column("devices", sa.Column(name, sa.BigInteger, nullable=False, server_default="0"))
     op.add_column("generations", sa.Column("run", sa.Text))
     op.create_table(
         "owner",
