@@ -64,7 +64,7 @@ int main(void)
         const int byte = board_port.receive(board_port.context, 1000);
         if (byte >= 0) {
             serve(&agent, &waiting, (uint8_t)byte);
-        } else if (rasura_agent_wants_restart()) {
+        } else if (rasura_agent_wants_restart(&agent)) {
             rasura_agent_restart();
         }
     }

@@ -15,6 +15,7 @@ if(RASURA_BOARD MATCHES "an505")
     set(FREERTOS_PORT GCC_ARM_CM33_NTZ_NONSECURE)
 else()
     set(chip nrf52)
+    set(flash_driver nrf/port.c)
     set(cpu -mcpu=cortex-m4 -mfpu=fpv4-sp-d16)
     set(FREERTOS_PORT GCC_ARM_CM4F)
 endif()
@@ -28,7 +29,9 @@ add_subdirectory(${FREERTOS} freertos)
 
 add_subdirectory(${RASURA}/firmware rasura)
 
-add_executable(thermostat.elf main.c control.c line.c startup.c ${chip}.c)
+# Updates need the chip's flash and watchdog, which the ROM's own driver has.
+list(TRANSFORM flash_driver PREPEND ${RASURA}/firmware/drivers/)
+add_executable(thermostat.elf main.c control.c line.c startup.c ${chip}.c ${flash_driver})
 target_link_libraries(thermostat.elf rasura_agent freertos_kernel)
 target_link_options(thermostat.elf PRIVATE -T${RASURA_LINKER_SCRIPT})
 set_target_properties(thermostat.elf PROPERTIES LINK_DEPENDS ${RASURA_LINKER_SCRIPT})

@@ -1,5 +1,7 @@
 /* A thermostat on FreeRTOS. This file holds all that it has of Rasura: one task, below the control
- * task, answers the verifier, seals a reading each second and obeys the command "target=NN". */
+ * task, answers the verifier, takes updates, seals a reading each second and obeys the command
+ * "target=NN". */
+#include "drivers.h"
 #include "rasura/bytes.h"
 #include "telemetry.h"
 #include "thermostat.h"
@@ -12,7 +14,7 @@ enum {
     REPORT_EVERY = configTICK_RATE_HZ
 };
 
-static const rasura_port port = {.send = line_send};
+static rasura_port port;
 static rasura_agent agent;
 static rasura_telemetry telemetry;
 
@@ -74,6 +76,10 @@ static void agent_task(void *unused)
     static StackType_t stack[CONTROL_STACK_WORDS];
     (void)unused;
     line_start();
+#if BOARD_STAGING_LENGTH
+    port = board_port; /* for its flash */
+#endif
+    port.send = line_send;
     rasura_agent_init(&agent, &port);
     rasura_telemetry_init(&telemetry, &agent, obey);
     /* The first reading opens the link. A callable ROM notes that in flash, which stalls the CPU.
@@ -85,6 +91,7 @@ static void agent_task(void *unused)
         const TickType_t waited = xTaskGetTickCount() - reported;
         if (waited >= REPORT_EVERY) {
             reported += waited;
+            rasura_agent_tick(&agent, pdTICKS_TO_MS(waited));
             report();
             continue;
         }
@@ -92,7 +99,7 @@ static void agent_task(void *unused)
         if (byte >= 0) {
             rasura_telemetry_feed(&telemetry, (uint8_t)byte);
         }
-        if (rasura_agent_wants_restart()) {
+        if (rasura_agent_wants_restart(&agent)) {
             rasura_agent_restart(); /* a real one would first wait for a safe moment */
         }
     }

@@ -28,8 +28,12 @@ void board_partition(void);
 void board_power_ram(void);
 
 /* Feeds any watchdog that runs. The ROM calls it while it computes; the port's own callbacks must
- * do so while they wait. */
+ * do so while they wait. On a board with `staging` the agent calls it too, and has no default. */
 void board_feed_watchdog(void);
+
+/* For an image on trial: starts a watchdog that runs in sleep too, with this period or the chip's
+ * longest. One may be running already. The ROM calls it before `board_stop`. */
+void board_arm_watchdog(uint32_t seconds);
 
 /* Lets the last byte leave, and moves the line to another rate, up to BOARD_MAX_BAUD. */
 void board_set_baud(uint32_t baud);

@@ -10,6 +10,11 @@ DEFAULT void board_feed_watchdog(void)
 {
 }
 
+DEFAULT void board_arm_watchdog(uint32_t seconds)
+{
+    (void)seconds;
+}
+
 DEFAULT int board_has_baud(uint32_t baud)
 {
     (void)baud;

@@ -65,6 +65,7 @@ typedef struct rasura_handover {
     uint8_t link_address[4];
     uint8_t link_key[RASURA_LINK_KEY_BYTES];
     uint8_t checkpoint_key[RASURA_KEY_BYTES];
+    rasura_brief brief; /* zeros, on a board with no staging */
 } rasura_handover;
 
 /* Derives the key of the boot that `claims` describes. The ROM and the verifier both call this. */
@@ -80,7 +81,7 @@ void rasura_boot_answer_mac(uint8_t out[RASURA_DIGEST_BYTES],
 void rasura_restart_mac(uint8_t out[RASURA_DIGEST_BYTES], const uint8_t boot_key[RASURA_KEY_BYTES],
                         const rasura_restart_request *request);
 
-/* Stands in for the ROM: answers HELLO, BOOT_ATTEST, RESTART and LINK_KEY in place.
+/* Stands in for the ROM: answers HELLO, BOOT_ATTEST, RESTART, LINK_KEY and BRIEF in place.
  * Without keys, all but the first get NO_KEY. */
 RASURA_MUST_CHECK rasura_status rasura_handover_serve(rasura_handover *block,
                                                       rasura_message *message);

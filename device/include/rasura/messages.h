@@ -68,12 +68,23 @@ typedef struct rasura_link_grant {
     uint8_t key[RASURA_LINK_KEY_BYTES];
 } rasura_link_grant;
 
-/* The reply to BRIEF: what an agent must know to take part in updates. The request is the tag and
- * one byte, which is 0 if the key is not wanted. */
+typedef enum rasura_trial {
+    RASURA_TRIAL_NONE = 0,
+    RASURA_TRIAL_RUNNING = 1,
+    RASURA_TRIAL_STRANDED = 2 /* it failed, but there was no image to go back to */
+} rasura_trial;
+
+/* BRIEF asks for what an agent must know to take part in updates. */
+typedef struct rasura_brief_request {
+    rasura_tag tag;
+    uint8_t wants_key;
+} rasura_brief_request;
+
 typedef struct rasura_brief {
     rasura_tag tag;
-    uint8_t on_trial;
+    uint8_t trial; /* a rasura_trial */
     uint8_t trial_seconds[4];
+    uint8_t order_count[4];
     uint8_t install_id[RASURA_ID_BYTES];
     uint8_t staging_key[RASURA_KEY_BYTES];
 } rasura_brief;

@@ -65,7 +65,9 @@ typedef struct rasura_updater {
     uint8_t withholds_confirmation;
 
     /* Private. */
-    uint8_t on_trial;
+    uint8_t is_briefed;
+    uint8_t trial; /* a rasura_trial */
+    uint8_t has_given_up;
     uint8_t holds;
     uint8_t wants_restart;
     uint8_t marked; /* how many marks of progress are in flash */

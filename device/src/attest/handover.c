@@ -82,6 +82,12 @@ static rasura_status grant_link(rasura_handover *block, uint8_t *bytes)
     return RASURA_OK;
 }
 
+static rasura_status brief(rasura_handover *block, uint8_t *bytes)
+{
+    rasura_copy(bytes, &block->brief, sizeof block->brief);
+    return block->brief.tag.type ? RASURA_OK : RASURA_ERROR_UNSUPPORTED;
+}
+
 typedef struct row {
     uint8_t type;
     uint8_t request_bytes;
@@ -94,6 +100,7 @@ static const row table[] = {
     {RASURA_MESSAGE_BOOT_ATTEST, sizeof(rasura_boot_question), sizeof(rasura_boot_answer), attest},
     {RASURA_MESSAGE_RESTART, sizeof(rasura_restart_request), 0, restart},
     {RASURA_MESSAGE_LINK_KEY, sizeof(rasura_tag), sizeof(rasura_link_grant), grant_link},
+    {RASURA_MESSAGE_BRIEF, sizeof(rasura_brief_request), sizeof(rasura_brief), brief},
 };
 
 rasura_status rasura_handover_serve(rasura_handover *block, rasura_message *message)

@@ -1,15 +1,27 @@
 /* An application that logs a line and sends a sealed reading after each quiet second, obeys the
- * sealed command "level=N", and answers the verifier, all on one wire. */
+ * sealed command "level=N", answers the verifier and takes updates, all on one wire. */
 #include "board.h"
 #include "drivers.h"
+#include "line.h"
 #include "rasura/bytes.h"
 #include "telemetry.h"
 
 enum {
     HAS_ROOM_FOR_LINK = BOARD_SLOT_LENGTH >= 16384,
-    MOST_DIGITS = 9
+    TAKES_UPDATES = BOARD_STAGING_LENGTH != 0,
+    MAY_RESTART = TAKES_UPDATES || !BOARD_HAS_CALLABLE_ROM,
+    MOST_DIGITS = 9,
+    REPORT_MS = 1000,
+    /* A moment's silence lets the verifier fetch a reply again, if the first was lost. */
+    MOMENT_MS = 20,
+    BYTES_A_MILLISECOND = BOARD_BAUD / 10000 + 1
 };
 
+/* rasura.toolchain.sample changes the last letter in the file, to make a release that fails. */
+static const volatile char flaw[] = "sample flaw: -";
+#define HAS_FLAW(letter) (TAKES_UPDATES && flaw[sizeof flaw - 2] == (letter))
+
+static rasura_agent agent;
 static rasura_telemetry telemetry;
 static uint32_t count;
 static uint32_t level;
@@ -17,7 +29,7 @@ static uint32_t level;
 static void print(const char *text)
 {
     while (*text) {
-        board_port.send(board_port.context, (uint8_t)*text++);
+        line_send(NULL, (uint8_t)*text++);
     }
 }
 
@@ -63,31 +75,70 @@ static rasura_status report(void)
     return rasura_telemetry_send(&telemetry, start, (size_t)(end - start));
 }
 
+static void hear(uint8_t byte)
+{
+    if (HAS_FLAW('d')) {
+        return;
+    }
+    if (HAS_ROOM_FOR_LINK) {
+        rasura_telemetry_feed(&telemetry, byte);
+    } else {
+        (void)rasura_agent_feed(&agent, byte);
+    }
+}
+
+static int deadline_is_running(void)
+{
+#if BOARD_STAGING_LENGTH
+    return rasura_updater_on_trial(&agent.updater);
+#else
+    return 0;
+#endif
+}
+
+/* Serves the line until it has been quiet for a second. The port has no clock, so time is told by
+ * silences and by bytes; a silence that a byte ends is lost, which is why a trial's are short. */
+static void serve(void)
+{
+    unsigned bytes = 0;
+    for (uint32_t quiet_ms = 0; quiet_ms < REPORT_MS;) {
+        const int restarting = MAY_RESTART && rasura_agent_wants_restart(&agent);
+        const uint16_t patience = restarting || deadline_is_running() ? MOMENT_MS : REPORT_MS;
+        const int byte = line_receive(patience);
+        if (byte >= 0) {
+            quiet_ms = 0;
+            hear((uint8_t)byte);
+            if (TAKES_UPDATES && ++bytes == BYTES_A_MILLISECOND) {
+                bytes = 0;
+                rasura_agent_tick(&agent, 1);
+            }
+        } else if (restarting) {
+            rasura_agent_restart();
+        } else {
+            quiet_ms += patience;
+            rasura_agent_tick(&agent, patience);
+        }
+    }
+}
+
 int main(void)
 {
-    static rasura_agent agent;
-    board_start();
-    rasura_agent_init(&agent, &board_port);
+    rasura_agent_init(&agent, line_start());
     if (HAS_ROOM_FOR_LINK) {
         rasura_telemetry_init(&telemetry, &agent, obey);
     }
     print("sample: started\r\n");
+    if (HAS_FLAW('c')) {
+        __builtin_trap();
+    }
+    while (HAS_FLAW('h')) {
+        (void)line_receive(REPORT_MS);
+    }
     for (;;) {
-        /* A moment's silence lets the verifier fetch a reply again, if the first was lost. */
-        const int restarting = !BOARD_HAS_CALLABLE_ROM && rasura_agent_wants_restart();
-        int byte = board_port.receive(board_port.context, restarting ? 20 : 1000);
-        if (byte < 0 && restarting) {
-            rasura_agent_restart();
-        }
-        if (byte < 0) {
-            print("sample: alive\r\n");
-            if (HAS_ROOM_FOR_LINK && report() != RASURA_OK) {
-                print("sample: no link key\r\n");
-            }
-        } else if (HAS_ROOM_FOR_LINK) {
-            rasura_telemetry_feed(&telemetry, (uint8_t)byte);
-        } else {
-            (void)rasura_agent_feed(&agent, (uint8_t)byte);
+        serve();
+        print("sample: alive\r\n");
+        if (HAS_ROOM_FOR_LINK && report() != RASURA_OK) {
+            print("sample: no link key\r\n");
         }
     }
 }

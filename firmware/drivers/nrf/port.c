@@ -23,6 +23,16 @@ void board_feed_watchdog(void)
     }
 }
 
+/* One that runs ignores all this, and is only fed. */
+void board_arm_watchdog(uint32_t seconds)
+{
+    WDT_CRV = seconds <= UINT32_MAX / WDT_HZ ? seconds * WDT_HZ : UINT32_MAX;
+    WDT_RREN = 1;
+    WDT_CONFIG = WDT_RUN_IN_SLEEP;
+    WDT_START = 1;
+    board_feed_watchdog();
+}
+
 /* A watchdog outlives a soft reset, so the ROM feeds it while it waits. An application's is its own
  * affair. One that is too hasty for a page's erasure bites once, and that stops it. */
 static int mind_watchdog(void)
