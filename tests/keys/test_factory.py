@@ -66,7 +66,7 @@ def test_the_factory_cannot_command_what_it_made(factory):
         station.attest("plain")
     device = station.home.devices.get("plain")
     forge(station.home, device.name, stage="enrolled")
-    assert "does not accept this home's signature" in station.attest("plain").reason
+    assert "does not accept this home's key" in station.attest("plain").reason
 
 
 def test_a_signature_only_record_holds_no_secret(site, factory, bring):

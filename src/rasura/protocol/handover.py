@@ -26,15 +26,19 @@ class PublicKey:
     roots: Mapping[KeyType, bytes]
     #: The token of the home's last recovery, when the key was exported.
     recovery: bytes
+    #: None in a file from before there were release keys, whose devices get signed orders.
+    release_key: bytes | None = None
 
     @property
     def fingerprint(self) -> str:
         """Names the home. Compare it over a channel that you trust."""
-        return hashlib.sha256(b"".join(self.roots[each] for each in KeyType)).hexdigest()[:32]
+        keys = [*(self.roots[each] for each in KeyType), self.release_key or b""]
+        return hashlib.sha256(b"".join(keys)).hexdigest()[:32]
 
     def encode(self) -> bytes:
         roots = {each: root.hex() for each, root in self.roots.items()}
         content = _content(KEY_FORMAT, roots=roots, recovery=self.recovery.hex())
+        content |= {"release_key": self.release_key.hex()} if self.release_key else {}
         return _dump(content | {"checksum": _digest(content).hex()})
 
     @classmethod
@@ -44,7 +48,7 @@ class PublicKey:
             if content.pop("checksum") != _digest(content).hex():
                 raise InputError("damaged-key", "the public key is damaged: its checksum is wrong")
             roots = {each: _hex(content["roots"][each], HSS_KEY_BYTES) for each in KeyType}
-            return cls(roots, _hex(content["recovery"], _TOKEN_BYTES))
+            return cls(roots, _hex(content["recovery"], _TOKEN_BYTES), _release_key(content))
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,8 @@ class Record:
     #: What it is locked to, and `PublicKey.recovery` of the file that this came from.
     root_key: bytes
     recovery: bytes
+    #: With orders under a MAC.
+    release_key: bytes | None = None
 
     @property
     def holds_secret(self) -> bool:
@@ -113,6 +119,11 @@ def _fields(record: Record, board: int) -> dict[str, Any]:
     }
     if credentials.mac_key and credentials.link_root:
         fields |= {"mac_key": credentials.mac_key.hex(), "link_root": credentials.link_root.hex()}
+    if credentials.order_key and record.release_key:
+        fields |= {
+            "order_key": credentials.order_key.hex(),
+            "release_key": record.release_key.hex(),
+        }
     return fields
 
 
@@ -130,7 +141,9 @@ def _record(fields: dict[str, Any], board: Board) -> Record:
     if {type(options.fast_boot), type(options.development)} != {bool}:
         raise ValueError("fast_boot or development is neither true nor false")
     key_bytes = _KEY_BYTES if board.keeps_secret else 0
-    shared = ("mac_key", "link_root") if key_bytes and options.checks.mac else ()
+    shared = ["mac_key", "link_root"] if key_bytes and options.checks.mac else []
+    if release_key := _release_key(fields):
+        shared = ["mac_key", "link_root", "order_key"]
     secrets = [_hex(fields[key], _KEY_BYTES) for key in shared]
     return Record(
         name,
@@ -140,7 +153,12 @@ def _record(fields: dict[str, Any], board: Board) -> Record:
         _hex(fields["chain_key"], key_bytes),
         _hex(fields["root_key"], HSS_KEY_BYTES),
         _hex(fields["recovery"], _TOKEN_BYTES),
+        release_key,
     )
+
+
+def _release_key(members: Mapping[str, Any]) -> bytes | None:
+    return _hex(members["release_key"], _KEY_BYTES) if "release_key" in members else None
 
 
 def _content(kind: str, **members: Any) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Records on their way out of a factory's database, and into an operator's."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
@@ -50,7 +51,9 @@ def adopt(
         for record, port in arrivals:
             known = record.name, Stage.ENROLLED, record.board, port, record.credentials
             # A record older than the last recovery may have been imported, used and forgotten.
-            device = Device(*known, reason=reason, rewound=record.recovery != token)
+            used = record.recovery != token
+            device = Device(*known, reason=reason, rewound=used, holds_fill=not used)
+            device = replace(device, release_key=record.release_key)
             new.append((device, record.chain_index, record.chain_key))
         add_records(connection, database.seal, new)
         _note(connection, records, "import", reason, now)

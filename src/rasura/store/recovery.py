@@ -44,6 +44,7 @@ def mark_recovered(database: Database, now: float) -> None:
         connection.execute(
             update(devices).values(
                 rewound=True,
+                holds_fill=False,  # it may have been installed since, and have data to lose
                 tried_at=None,
                 fresh_boot_at=None,
                 restart_nonce=None,

@@ -23,7 +23,7 @@ _MAX_RECORDS = 100_000
 def public_key(home: Home) -> PublicKey:
     """Return what a factory locks devices to, and what checks the records that this home signs."""
     roots = {each: root_key(home.keys.seed, each).public_key for each in KeyType}
-    return PublicKey(roots, home.recovery.token)
+    return PublicKey(roots, home.recovery.token, home.release_keys.current())
 
 
 def export_records(home: Home, file: Path, names: Sequence[str] = ()) -> list[Record]:
@@ -51,6 +51,7 @@ def export_records(home: Home, file: Path, names: Sequence[str] = ()) -> list[Re
             *chains[device.name],
             operator.roots[device.credentials.options.key_type],
             operator.recovery,
+            device.release_key,
         )
         for device, operator in zip(made, operators, strict=True)
     ]
@@ -73,9 +74,10 @@ def import_records(
     records = decode_records(data, manufacturer)
     types = {record.credentials.options.key_type for record in records}
     ours = {each: root_key(home.keys.seed, each).public_key for each in types}
-    arrivals = []
+    arrivals, release_keys = [], [None, *home.release_keys.known()]
     for record in records:
-        if record.root_key != ours[record.credentials.options.key_type]:
+        own_root = record.root_key == ours[record.credentials.options.key_type]
+        if not own_root or record.release_key not in release_keys:
             raise VerificationError(
                 "other-operator", f"{record.name} is locked to another operator's key"
             )
