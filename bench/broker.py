@@ -98,7 +98,7 @@ def measure() -> dict[str, float]:
         enter(home, board, release, broker.url, provers, tried_at=home.clock())
         echoes = {f"echo-{n}": _Echo() for n in range(_PROVERS)}
         ids = [each.credentials.device_id for each in echoes.values()]
-        bridge = resources.enter_context(Bridge(broker.port, provers | echoes))
+        bridge = resources.enter_context(Bridge(broker.url, provers | echoes))
 
         command = [sys.executable, "-m", "rasura", "worker", "--json", "--home", str(folder)]
         environment = os.environ | {"RASURA_DATABASE_URL": url}

@@ -73,7 +73,7 @@ def test_a_batch_that_waited_does_not_overwrite_what_was_found_since(site, tiny,
 def test_a_gateway_prints_the_standing_of_a_device_that_hid_its_infection(site, tiny, tmp_path):
     with Mosquitto(tmp_path) as broker:
         devices = provers(site, tiny, broker.url, 1)
-        with Bridge(broker.port, devices):
+        with Bridge(broker.url, devices):
             devices["d0000"].load(junk(tiny.slot.length, 2))
             assert site.verifier.attest("d0000").quarantined
             devices["d0000"].load(junk(tiny.slot.length))

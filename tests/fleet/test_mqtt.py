@@ -40,7 +40,7 @@ def opened(events):
 def test_a_device_that_is_moved_to_a_broker_is_attested_there(site, cli, tiny, broker, monkeypatch):
     devices = provers(site, tiny, "none", 1)
     assert cli("device", "move", "d0000", "--port", broker.url).status == 0
-    with Bridge(broker.port, devices) as bridge:
+    with Bridge(broker.url, devices) as bridge:
         assert cli("attest", "d0000", "--json").json["devices"][0]["verdict"] == "affirming"
         bridge.deaf = True
         monkeypatch.setattr(courier, "PATIENCE_SECONDS", 0.2)
@@ -69,7 +69,7 @@ def test_a_lone_gateway_attests_despite_loss_repeats_and_reordering(
 ):
     monkeypatch.setattr(courier, "REPEAT_SECONDS", 0.05)
     devices, events = provers(site, tiny, broker.url, 30), []
-    with Bridge(broker.port, devices, chaos=0.25), serving(site, broker, events).running():
+    with Bridge(broker.url, devices, chaos=0.25), serving(site, broker, events).running():
         report = until(lambda: [facts for kind, facts in events if kind == "batch"])
     assert report[0]["verdicts"] == {"affirming": 30}
 
@@ -83,7 +83,7 @@ def test_a_device_is_not_silent_while_its_bridge_works_through_earlier_calls(
         device.answer = lambda request: time.sleep(0.25) or request
     calls = [courier.Call(each.credentials.device_id, b"echo", 0) for each in devices.values()]
     with (
-        Bridge(broker.port, devices) as bridge,
+        Bridge(broker.url, devices) as bridge,
         closing(courier.MqttCourier(Broker.parse(broker.url))) as carrier,
         ThreadPoolExecutor(1) as pool,
     ):
@@ -97,7 +97,7 @@ def test_gateways_share_the_readings_and_store_each_once(site, tiny, broker):
     node = devices["d0000"].node()
     waiting = {n: node.seal(b"%d" % n) for n in range(1, 25)}
     with (
-        Bridge(broker.port, devices, chaos=0.25) as bridge,
+        Bridge(broker.url, devices, chaos=0.25) as bridge,
         serving(site, broker, events, attest_every=0).running() as one,
         serving(site, broker, events, attest_every=0).running() as other,
     ):
@@ -138,21 +138,21 @@ def test_tls_and_credentials_are_checked_and_never_kept(site, cli, tiny, tmp_pat
     (tmp_path / "password").write_text(secret + "\n")
     files = [f"{setting} {own}" for setting in ("cafile", "certfile", "keyfile")]
 
-    def log_in(client):
-        client.tls_set(own, own)
-        client.username_pw_set("ops", secret)
-
-    def attest(**settings):
+    def log_in(**settings):
         good = {"USERNAME": "ops", "PASSWORD": secret, "CA_FILE": own, "CERT_FILE": own}
         for name, value in (good | settings).items():
             monkeypatch.setenv(f"RASURA_MQTT_{name}", str(value))
+
+    def attest(**settings):
+        log_in(**settings)
         outcome = cli("attest", "d0000", "--json")
         assert secret not in outcome.stdout + outcome.stderr
         return outcome.json["devices"][0]["reason"]
 
     with Mosquitto(tmp_path, *files, "require_certificate true", f"password_file {users}") as tls:
-        devices = provers(site, tiny, f"mqtts://127.0.0.1:{tls.port}", 1)
-        with Bridge(tls.port, devices, prepare=log_in):
+        devices = provers(site, tiny, url := f"mqtts://127.0.0.1:{tls.port}", 1)
+        log_in()
+        with Bridge(url, devices):
             assert attest() == "runs release 1.0"
             assert "certificate verify failed" in attest(CA_FILE=foreign)
             assert "Not authorized" in attest(PASSWORD=secret + "x")

@@ -105,7 +105,7 @@ def test_failures_stay_with_their_devices_and_1_wins_over_4(three, cli):
 
 def test_devices_behind_a_broker_are_asked_in_batches(site, cli, tiny, tmp_path, monkeypatch):
     monkeypatch.setattr("rasura.verifier.visits.BATCH_DEVICES", 2)
-    with Mosquitto(tmp_path) as broker, Bridge(broker.port, provers(site, tiny, broker.url, 5)):
+    with Mosquitto(tmp_path) as broker, Bridge(broker.url, provers(site, tiny, broker.url, 5)):
         outcome = cli("attest", "--all", "--json")
     assert [each["verdict"] for each in outcome.json["devices"]] == ["affirming"] * 5
     outcome = cli("attest", "--all", "--json")

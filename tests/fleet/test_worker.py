@@ -1,9 +1,7 @@
 """Workers and a gateway as processes, on a real PostgreSQL and a real Mosquitto."""
 
 import contextlib
-import json
 import signal
-import subprocess
 import threading
 import time
 
@@ -15,36 +13,9 @@ from rasura.fleet import jobs
 from rasura.store.schema import devices as records
 from tests.support.gateway import stored, until
 from tests.support.mqtt import Bridge, Mosquitto, provers, signing_index
+from tests.support.service import Service
 
 on_postgresql = pytest.mark.parametrize("engine", ["postgresql"])
-
-
-class Service:
-    def __init__(self, site, *arguments):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        self.process = subprocess.Popen(site.command_line(*arguments, "--json"), **pipes)
-        self.lines = []
-        self._reader = threading.Thread(target=self._read)
-        self._reader.start()
-
-    def _read(self):
-        for line in self.process.stdout:
-            self.lines.append(line)
-            if '"attested"' not in line:
-                print(self.process.pid, line, end="")
-
-    def events(self, kind):
-        return [each for each in map(json.loads, list(self.lines)) if each["event"] == kind]
-
-    def end(self, number=signal.SIGKILL):
-        self.process.send_signal(number)
-        status = self.process.wait(60)
-        self._reader.join()
-        return status
-
-    def close(self):
-        self.end()
-        self.process.stdout.close()
 
 
 class Sensors(threading.Thread):
@@ -85,7 +56,7 @@ def test_the_fleet_outlives_a_worker_the_broker_and_the_database(site, tiny, pos
         # Two spellings of the broker make two batches of few devices.
         devices = provers(site, tiny, broker.url, 20)
         devices |= provers(site, tiny, f"{broker.url}/rasura", 20, first=20)
-        bridge = stack.enter_context(Bridge(broker.port, devices))
+        bridge = stack.enter_context(Bridge(broker.url, devices))
 
         def start(kind, *arguments):
             return stack.enter_context(contextlib.closing(kind(*arguments)))

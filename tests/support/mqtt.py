@@ -6,11 +6,15 @@ import socket
 import subprocess
 import threading
 import time
-
-import paho.mqtt.client as paho
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from types import SimpleNamespace
 
 from bench.prover import Prover, enter
+from rasura.fleet.junction import Junction
 from rasura.protocol.identity import Options
+from rasura.transport.broker import Broker
+from tests.support.gateway import until
 from tests.support.site import junk
 
 
@@ -64,50 +68,42 @@ def signing_index(request):
     return request[18:22], signature[4:8], signature[4 + one_level + 56 :][:4]
 
 
-class Bridge:
-    """Follows docs/fleet.md with another client than the product's.
+class Bridge(Junction):
+    """The broker's side of `rasura bridge`, with devices in memory in place of its ports.
 
     With chance `chaos` each, a message in either direction is lost, repeated or held back.
     """
 
-    def __init__(self, port, devices, chaos=0.0, prepare=lambda client: None):
+    def __init__(self, url, devices, chaos=0.0):
+        super().__init__(Broker.parse(url))
         self._devices = {each.credentials.device_id.hex(): each for each in devices.values()}
         self._chaos, self._chance, self._held = chaos, random.Random(1), []
-        self._lock, self._latest = threading.Lock(), {}
+        self._turn, self._work = threading.Lock(), ThreadPoolExecutor(1)
         #: Every request and downlink seen, and a switch that makes the devices deaf.
         self.requests, self.downlinks, self.deaf = [], [], False
-        self._ready = threading.Event()
-        self._client = client = paho.Client(paho.CallbackAPIVersion.VERSION2, protocol=paho.MQTTv5)
-        topics = [("rasura/v1/ask/+/+", 0), ("rasura/v1/down/+", 0)]
-        client.on_connect = lambda *_: client.subscribe(topics)
-        client.on_subscribe = lambda *_: self._ready.set()
-        client.on_message = lambda _, __, message: self._hear(message.topic, message.payload)
-        client.reconnect_delay_set(1, 1)
-        prepare(client)
-        client.connect("127.0.0.1", port)
+        for name, device in devices.items():
+            for known_as in name, device.credentials.device_id.hex():
+                self.attach(
+                    known_as, SimpleNamespace(ask=self._ask, send=partial(self._send, name))
+                )
 
-    def uplink(self, name, packet):
-        self._carry(self._client.publish, f"rasura/v1/up/{name}", packet)
+    def _send(self, name, packet):
+        self._carry(self.downlinks.append, (name, packet))
 
-    def _hear(self, topic, payload):
-        _, _, kind, name, *_ = topic.split("/")
-        if kind == "down":
-            self._carry(self.downlinks.append, (name, payload))
-        elif name in self._devices:
-            self.requests.append(payload[8:])
-            if not self.deaf:
-                self._carry(self._serve, topic, self._devices[name], payload)
+    def _ask(self, ask):
+        self.requests.append(ask.request)
+        if not self.deaf:
+            self._carry(self._work.submit, self._serve, ask)
 
-    def _serve(self, topic, device, payload):
-        with self._lock:
-            if self._latest.get(device, [None])[0] != payload:
-                self._latest[device] = payload, device.answer(payload[8:])
-            reply = self._latest[device][1]
-        body = b"\0" + reply if isinstance(reply, bytes) else bytes([reply.status])
-        self._carry(self._client.publish, topic.replace("/ask/", "/answer/"), payload[:8] + body)
+    def _serve(self, ask):
+        if (reply := self._devices[ask.name].answer(ask.request)) is not None:
+            self.answer(ask, reply)
+
+    def _publish(self, *arguments):
+        self._carry(super()._publish, *arguments)
 
     def _carry(self, action, *arguments):
-        with self._lock:
+        with self._turn:
             lost, repeated, held = (self._chance.random() < self._chaos for _ in range(3))
             copies = [(action, arguments)] * (0 if lost else 1 + repeated)
             now, self._held = ([], self._held + copies) if held else (copies + self._held, [])
@@ -115,10 +111,10 @@ class Bridge:
             each(*given)
 
     def __enter__(self):
-        self._client.loop_start()
-        assert self._ready.wait(60)
+        self.session.require()
+        until(lambda: all(lane.asleep for lane in self.session._lanes))  # and so subscribed
         return self
 
     def __exit__(self, *_):
-        self._client.disconnect()
-        self._client.loop_stop()
+        self.close()
+        self._work.shutdown(cancel_futures=True)

@@ -141,7 +141,7 @@ class Transports:
 
         with (
             mock.patch.object(courier, "PATIENCE_SECONDS", 60 if who else -60),
-            Bridge(self._broker.port, {name: Wired()} if who else {}),
+            Bridge(self._broker.url, {name: Wired()} if who else {}),
         ):
             yield
 

@@ -17,7 +17,7 @@ class Topic(NamedTuple):
 
     def send(self, packet: bytes) -> None:
         session = self.listener.session
-        session.publish(session.broker.topic("down", self.name), packet)
+        session.publish(session.lane_of(self.name), session.broker.topic("down", self.name), packet)
 
 
 class MqttListener:
@@ -27,7 +27,8 @@ class MqttListener:
         from rasura.transport.mqtt import Session
 
         self._deliver = deliver
-        self.session = Session(broker, f"{_SHARE}/{broker.topic('up', '+')}", self._hear, report)
+        shared = f"{_SHARE}/{broker.topic('up', '+')}"
+        self.session = Session(broker, lambda lane: shared, self._hear, report)
 
     def _hear(self, topic: str, packet: bytes) -> None:
         if len(name := topic.rpartition("/")[2]) <= _LONGEST_NAME:

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from pathlib import Path
 
 from rasura.errors import RasuraError, UsageError
@@ -27,6 +27,20 @@ _WAITING_REPLIES = 256
 Talk = Callable[[Line | RasuraError], None]
 
 
+class _Freehold:
+    """With no home, nothing can ask for the port."""
+
+    wanted = False
+
+    def take(self) -> bool:
+        return True
+
+    def give_up(self) -> None:
+        pass
+
+    close = give_up
+
+
 class Wire:
     """`run` takes a thread. `send`, `call` and `stop` are for other threads."""
 
@@ -37,22 +51,32 @@ class Wire:
         self._home, self._deliver, self._crew = home, deliver, crew
         self._decoder = Decoder()
         self._replies: deque[bytes] = deque(maxlen=_WAITING_REPLIES)
-        self._calls: dict[str, Talk] = {}
+        self._calls: dict[Hashable, Talk] = {}
         self._stopping = threading.Event()
         self._state = ""
+        #: How often the port has been opened.
+        self.openings = 0
+
+    @property
+    def waiting(self) -> int:
+        return len(self._calls)
 
     def send(self, packet: bytes) -> None:
         self._replies.append(packet)
 
-    def call(self, name: str, talk: Talk) -> None:
+    def call(self, name: Hashable, talk: Talk) -> None:
         """Have `talk` run once, however often this is asked meanwhile."""
         self._calls.setdefault(name, talk)
+
+    def drop_calls(self) -> None:
+        self._calls.clear()
 
     def stop(self) -> None:
         self._stopping.set()
 
     def run(self) -> None:
-        with contextlib.closing(Tenure(self._home, self.port)) as tenure:
+        held = Tenure(self._home, self.port) if self._home.is_dir() else _Freehold()
+        with contextlib.closing(held) as tenure:
             while not self._stopping.is_set():
                 pause = _TICK_SECONDS
                 if tenure.take():
@@ -68,22 +92,23 @@ class Wire:
                     self._enter("lent to another process")
                 self._stopping.wait(pause)
 
-    def _hold(self, tenure: Tenure) -> None:
+    def _hold(self, tenure: Tenure | _Freehold) -> None:
         with self._opened() as (line, listen):
             self._enter("open")
             self._replies.clear()
+            self.openings += 1
             while not self._stopping.is_set() and not tenure.wanted:
                 while self._replies:
                     line.write(downlink(self._replies.popleft()))
                 self._take_call(Relay(line, on_read=self._hear))
-                self._hear(listen(_TICK_SECONDS))
+                self._hear(listen(0 if self._calls else _TICK_SECONDS))
 
     def _take_call(self, line: Line | RasuraError) -> None:
-        for name in list(self._calls)[:1]:
+        for name, talk in list(self._calls.items())[:1]:
             try:
-                self._calls[name](line)
+                talk(line)
             finally:
-                del self._calls[name]
+                self._calls.pop(name, None)
 
     @contextlib.contextmanager
     def _opened(self) -> Iterator[tuple[Line, Callable[[float], bytes]]]:

@@ -6,7 +6,7 @@ import re
 import ssl
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from rasura.errors import InputError, UnreachableError, UsageError
 
@@ -19,6 +19,7 @@ _URL = re.compile(
 _MAX_URL_CHARACTERS = 400
 _MAX_PASSWORD_BYTES = 65535  # MQTT's own limit
 _TOPIC_FORMAT = "v1"
+_MOST_CONNECTIONS, _MOST_RATE = 64, 1_000_000
 
 
 class BrokerError(UnreachableError):
@@ -32,6 +33,12 @@ class ClearPasswordError(UsageError):
     def __init__(self, broker: "Broker") -> None:
         problem = f"{broker} would get the password unencrypted; use mqtts://"
         super().__init__("password-in-clear", problem)
+
+
+class Limits(NamedTuple):
+    connections: int
+    #: The most messages a second that each of them sends, or None.
+    rate: int | None
 
 
 @dataclass(frozen=True)
@@ -85,6 +92,11 @@ class Broker:
         return {"username": _setting("USERNAME"), "password": password, "tls_context": context}
 
 
+def limits() -> Limits:
+    """Return how hard a client may use a broker, from the environment."""
+    return Limits(_number("CONNECTIONS", _MOST_CONNECTIONS) or 2, _number("RATE", _MOST_RATE))
+
+
 def explain(error: BaseException) -> str:
     """Say why a connection failed, and how to mend a certificate that has stopped being enough."""
     problem = str(error)
@@ -107,6 +119,14 @@ def is_loopback(host: str) -> bool:
 
 def _setting(name: str) -> str | None:
     return os.environ.get(f"RASURA_MQTT_{name}") or None
+
+
+def _number(name: str, most: int) -> int | None:
+    if (text := _setting(name)) is None:
+        return None
+    if not (re.fullmatch("[0-9]{1,9}", text) and 1 <= int(text) <= most):
+        raise UsageError("bad-number", f"RASURA_MQTT_{name} is a whole number from 1 to {most}")
+    return int(text)
 
 
 def _read_password(file: Path) -> str:

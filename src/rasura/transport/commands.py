@@ -5,15 +5,19 @@ A record holds none, since other machines and imported files can write records.
 
 import json
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
 import portalocker
 
-from rasura.errors import StateError
+from rasura import tools
+from rasura.errors import InputError, StateError, UnreachableError
 from rasura.transport.port import COMMANDS, Port
 
 FILE = "commands.json"
+_SHELL = ("cmd", "/c") if sys.platform == "win32" else ("/bin/sh", "-c")
+_COMMAND_SECONDS = 60
 
 
 def read_commands(home: Path) -> dict[str, dict[str, Any]]:
@@ -47,3 +51,12 @@ def store_commands(home: Path, name: str, port: Port | None) -> None:
             os.fsync(folder)
     finally:
         os.close(folder)
+
+
+def run_command(command: str) -> None:
+    """Run the operator's own command as they typed it; nothing is ever spliced into it."""
+    try:
+        tools.run(*_SHELL, command, timeout=_COMMAND_SECONDS)
+    except InputError as error:
+        problem = " ".join(error.message.removeprefix("sh ").split())[-200:]
+        raise UnreachableError("command-failed", f"`{command}` {problem}") from None

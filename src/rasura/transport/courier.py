@@ -5,6 +5,7 @@ import secrets
 import threading
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Protocol
 
 from rasura.errors import RasuraError, SilenceError
@@ -54,10 +55,10 @@ class MqttCourier:
     def __init__(self, broker: Broker) -> None:
         from rasura.transport.mqtt import Session
 
-        self._asker = secrets.token_hex(8)
+        self._broker, self._asker = broker, secrets.token_hex(7)
         self._waiting: dict[tuple[str, bytes], _Exchange] = {}
         self._exchanges: set[_Exchange] = set()
-        self._session = Session(broker, broker.topic("answer", "+", self._asker), self._hear)
+        self._session = Session(broker, partial(self._topic, "answer", "+"), self._hear)
 
     def require(self) -> None:
         self._session.require()
@@ -84,6 +85,7 @@ class MqttCourier:
     def _collect(self, exchange: _Exchange) -> None:
         allowed = max(call.work for call in exchange.calls.values()) + PATIENCE_SECONDS
         sent, pause = self._send(exchange), REPEAT_SECONDS
+        exchange.heard = sent  # a cap on the rate may have held the calls back
         while not exchange.complete.wait(_TICK_SECONDS):
             self.require()
             now, heard = time.monotonic(), exchange.heard
@@ -98,9 +100,14 @@ class MqttCourier:
         """Publish whatever has no answer yet, and return the time."""
         for ticket, call in exchange.calls.items():
             if ticket not in exchange.answers:
-                topic = self._session.broker.topic("ask", call.device_id.hex(), self._asker)
-                self._session.publish(topic, ticket + call.request)
+                lane = self._session.lane_of(name := call.device_id.hex())
+                topic = self._topic("ask", name, lane)
+                self._session.publish(lane, topic, ticket + call.request, wait=True)
         return time.monotonic()
+
+    def _topic(self, kind: str, device: str, lane: int) -> str:
+        """Each connection asks under a name of its own, so that answers are spread too."""
+        return self._broker.topic(kind, device, f"{self._asker}{lane:02x}")
 
     def _hear(self, topic: str, payload: bytes) -> None:
         ticket, body = payload[:TICKET_BYTES], payload[TICKET_BYTES:]

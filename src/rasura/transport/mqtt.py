@@ -1,4 +1,4 @@
-"""One MQTT 5 connection that keeps itself up, for callers that are not asynchronous.
+"""MQTT 5 connections that keep themselves up, for callers that are not asynchronous.
 
 Everything goes at QoS 0. Only the two ends know what is stored or answered, so they repeat.
 """
@@ -9,10 +9,13 @@ import logging
 import secrets
 import socket
 import threading
+import time
+import zlib
+from collections import deque
 from collections.abc import Callable
 
 from rasura.errors import StateError
-from rasura.transport.broker import Broker, BrokerError, explain
+from rasura.transport.broker import Broker, BrokerError, explain, limits
 
 try:
     import aiomqtt
@@ -25,28 +28,47 @@ _TIMEOUT_SECONDS = 10
 _KEEPALIVE_SECONDS = 15
 _RETRY_SECONDS = 0.5
 _WAITING_MESSAGES = 4096
+#: Under a cap on the rate, how long a message may lie here: that of a caller who waits, and any.
+_PATIENT_SECONDS, _STALE_SECONDS = 0.25, 2
+_GLANCE_SECONDS = 0.01
 #: The broker drops anything longer, in place of sending it here.
 _MAX_PACKET_BYTES = 32768
 _FIRST_REFUSAL = 0x80
+#: Hosted brokers take only a few in one request.
+_TOPICS_AT_ONCE = 8
 
 _LOG = logging.getLogger(__name__)
 _LOG.addHandler(logging.NullHandler())
 
 
+class _Lane:
+    """One connection. Other threads only add to its outbox, change its topics and wake it."""
+
+    def __init__(self, topic: str | None) -> None:
+        self.topics = {topic} if topic else set[str]()
+        self.outbox: deque[tuple[str, bytes]] = deque()
+        self.state, self.asleep, self.topics_changed = "", False, False
+        self.alarm = asyncio.Event()
+
+
 class Session:
-    """`on_message` gets each topic and payload. It and `on_state` run on the session's thread."""
+    """As many connections as `limits` says, each subscribed to what `topic` gives for its number.
+
+    `on_message` gets each topic and payload. It and `on_state` run on the session's thread.
+    """
 
     def __init__(
         self,
         broker: Broker,
-        subscription: str,
+        topic: Callable[[int], str | None],
         on_message: Callable[[str, bytes], None],
         on_state: Callable[[str], None] = lambda state: None,
     ) -> None:
-        self.broker, self._subscription, self._login = broker, subscription, broker.login()
+        self.broker, self._login = broker, broker.login()
         self._on_message, self._on_state = on_message, on_state
+        connections, self._rate = limits()
+        self._lanes = [_Lane(topic(number)) for number in range(connections)]
         self._state, self._tried = "", threading.Event()
-        self._outbox: asyncio.Queue[tuple[str, bytes]] = asyncio.Queue()
         self._loop = asyncio.new_event_loop()
         self._task = self._loop.create_task(self._stay_connected())
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -54,16 +76,35 @@ class Session:
         self._thread.start()
 
     def require(self) -> None:
-        """Wait for the first attempt to connect, and raise unless the connection is up now."""
+        """Wait for the first attempt to connect, and raise unless every connection is up now."""
         self._tried.wait()
         if self._state != "open":
             raise BrokerError(self.broker, self._state.removeprefix("failed: "))
 
-    def publish(self, topic: str, payload: bytes) -> None:
-        """Send if that is possible now. Any thread may call this, and it never waits."""
-        if self._state == "open" and self._outbox.qsize() < _WAITING_MESSAGES:
-            with contextlib.suppress(RuntimeError):  # closed in the meantime
-                self._loop.call_soon_threadsafe(self._outbox.put_nowait, (topic, payload))
+    def lane_of(self, name: str) -> int:
+        """Return the connection for a device. Its messages keep their order there."""
+        return zlib.crc32(name.encode(errors="replace")) % len(self._lanes)
+
+    def publish(self, lane: int, topic: str, payload: bytes, *, wait: bool = False) -> None:
+        """Send if the connection is up. When too much is queued there, `wait` or drop this."""
+        its = self._lanes[lane]
+        seconds = _PATIENT_SECONDS if wait else _STALE_SECONDS
+        room = min(seconds * self._rate, _WAITING_MESSAGES) if self._rate else _WAITING_MESSAGES
+        while its.state == "open" and not self._closing:
+            if len(its.outbox) < room:
+                its.outbox.append((topic, payload))
+                return self._wake(its)
+            if not wait:
+                break
+            time.sleep(_GLANCE_SECONDS)
+        return None
+
+    def follow(self, lane: int, *topics: str, wanted: bool = True) -> None:
+        """Subscribe to further topics, also after each reconnection, or stop doing so."""
+        its = self._lanes[lane]
+        (its.topics.update if wanted else its.topics.difference_update)(topics)
+        its.topics_changed = True
+        self._wake(its)
 
     def close(self) -> None:
         self._closing = True
@@ -71,6 +112,12 @@ class Session:
             with contextlib.suppress(RuntimeError):
                 self._loop.call_soon_threadsafe(self._task.cancel)
             self._thread.join(_RETRY_SECONDS)
+
+    def _wake(self, lane: _Lane) -> None:
+        if lane.asleep:
+            lane.asleep = False
+            with contextlib.suppress(RuntimeError):  # closed in the meantime
+                self._loop.call_soon_threadsafe(lane.alarm.set)
 
     def _run(self) -> None:
         try:
@@ -81,27 +128,31 @@ class Session:
                 self._loop.set_exception_handler(lambda _, facts: _LOG.debug(facts["message"]))
                 self._loop.run_until_complete(self._task)
         finally:
-            self._state = "the connection is closed"
+            self._state, self._closing = "the connection is closed", True
             self._tried.set()
 
     async def _stay_connected(self) -> None:
+        await asyncio.gather(*map(self._keep_up, self._lanes), return_exceptions=True)
+
+    async def _keep_up(self, lane: _Lane) -> None:
         while not self._closing:
             try:
-                await self._converse()
-            except* (aiomqtt.MqttError, OSError) as errors:
-                problem = explain(errors.exceptions[0])
-                self._enter(f"failed: {'connection lost' if self._state == 'open' else problem}")
+                await self._converse(lane)
+            except* Exception as errors:
+                cause = errors.exceptions[0]
+                lost = lane.state == "open" and isinstance(cause, aiomqtt.MqttError | OSError)
+                self._enter(lane, f"failed: {'connection lost' if lost else explain(cause)}")
             await asyncio.sleep(0 if self._closing else _RETRY_SECONDS)
 
-    async def _converse(self) -> None:
-        limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-        limits.MaximumPacketSize = _MAX_PACKET_BYTES
+    async def _converse(self, lane: _Lane) -> None:
+        most = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+        most.MaximumPacketSize = _MAX_PACKET_BYTES
         async with aiomqtt.Client(
             self.broker.host,
             self.broker.port,
             identifier=f"rasura-{secrets.token_hex(8)}",
             protocol=aiomqtt.ProtocolVersion.V5,
-            properties=limits,
+            properties=most,
             timeout=_TIMEOUT_SECONDS,
             keepalive=_KEEPALIVE_SECONDS,
             max_queued_incoming_messages=_WAITING_MESSAGES,
@@ -109,24 +160,58 @@ class Session:
             logger=_LOG,
             **self._login,
         ) as client:
-            (granted,) = await client.subscribe(self._subscription)
-            if getattr(granted, "value", granted) >= _FIRST_REFUSAL:
-                raise aiomqtt.MqttError(f"cannot subscribe to {self._subscription}: {granted}")
-            self._enter("open")
+            held = await _subscribe(client, lane, set())
+            lane.outbox.clear()
+            self._enter(lane, "open")
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._send(client))
+                tasks.create_task(self._send(client, lane, held))
                 async for message in client.messages:
                     self._on_message(message.topic.value, message.payload)
 
-    async def _send(self, client: aiomqtt.Client) -> None:
-        task = asyncio.current_task()
+    async def _send(self, client: aiomqtt.Client, lane: _Lane, held: set[str]) -> None:
+        task, due = asyncio.current_task(), 0.0
         while task and not task.cancelling():  # before Python 3.12, a publish can swallow that
-            topic, payload = await self._outbox.get()
-            with contextlib.suppress(ValueError):  # a topic made from a stranger's can be illegal
-                await client.publish(topic, payload)
+            if lane.topics_changed:
+                held = await _subscribe(client, lane, held)
+            elif lane.outbox:
+                if self._rate:  # lost time is never made up, so no second holds more
+                    await asyncio.sleep(due - time.monotonic())
+                    due = time.monotonic() + 1 / self._rate
+                with contextlib.suppress(ValueError):  # a topic made from a stranger's is illegal
+                    await client.publish(*lane.outbox.popleft())
+            else:
+                lane.asleep = True
+                if not (lane.outbox or lane.topics_changed):
+                    await lane.alarm.wait()
+                lane.alarm.clear()
 
-    def _enter(self, state: str) -> None:
-        if state != self._state:
-            self._state = state
-            self._on_state(state)
-        self._tried.set()
+    def _enter(self, lane: _Lane, state: str) -> None:
+        """The session is as its first connection that has failed, or open once all are."""
+        lane.state = state
+        states = [each.state for each in self._lanes]
+        whole = next((each for each in states if each.startswith("failed")), min(states))
+        if whole and whole != self._state:
+            self._state = whole
+            self._on_state(whole)
+        if whole:
+            self._tried.set()
+
+
+class _RefusedError(Exception):
+    """The broker will not let this login subscribe."""
+
+
+async def _subscribe(client: aiomqtt.Client, lane: _Lane, held: set[str]) -> set[str]:
+    """Return the topics that are held afterwards."""
+    lane.topics_changed = False
+    wanted = set(lane.topics)
+    for topic in held - wanted:
+        await client.unsubscribe(topic)
+    new = sorted(wanted - held)
+    for first in range(0, len(new), _TOPICS_AT_ONCE):
+        topics = new[first : first + _TOPICS_AT_ONCE]
+        answers = await client.subscribe([(topic, 0) for topic in topics])
+        for topic, granted in zip(topics, answers, strict=True):
+            if getattr(granted, "value", granted) >= _FIRST_REFUSAL:
+                raise _RefusedError(f"cannot subscribe to {topic}: {granted}")
+    return wanted

@@ -24,7 +24,7 @@ POWER_LINES = (*MODEM_LINES, "none")
 COMMANDS = ("reset_command", "power_command")
 DEFAULT_BAUD = 115200
 
-_SCHEME = re.compile(r"\s*(?:[^/]*://|(?:emu|mqtts?):|none$)", re.IGNORECASE)
+_SCHEME = re.compile(r"\s*(?:[^/]*://|(?:ble|emu|mqtts?):|none$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -124,6 +124,12 @@ def _open_serial(home: Path, port: Port) -> Line:
     return SerialLine(port, port.baud or DEFAULT_BAUD)
 
 
+def _open_bluetooth(home: Path, port: Port) -> Line:
+    from rasura.transport.ble import BleLine
+
+    return BleLine(port, port.baud or DEFAULT_BAUD)
+
+
 def _open_emulated(home: Path, port: Port) -> Line:
     # Imported here so that a verifier with only real devices never loads the emulator.
     from rasura.emulator.rack import Rack
@@ -148,6 +154,7 @@ def _form(pattern: str, advice: str) -> Callable[[str], None]:
 
 
 _HOST = r"(?:[\w.-]+|\[[0-9a-f:.]+\]):\d{1,5}/?"
+_BLUETOOTH = r"ble://(?:[0-9a-f]{2}(?::[0-9a-f]{2}){5}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
 _RFC2217_OPTION = r"(?:ign_set_control|poll_modem|timeout=\d+(?:\.\d+)?)"
 
 #: By scheme. Of pyserial's URLs, those that write files, load classes or log are left out.
@@ -166,6 +173,12 @@ TRANSPORTS: dict[str, Transport] = {
     "socket://": Transport(
         _form(f"socket://{_HOST}", "socket://HOST:PORT"),
         _open_serial,
+        networked=True,
+        controls_uart=False,
+    ),
+    "ble://": Transport(
+        _form(_BLUETOOTH, "ble://AA:BB:CC:DD:EE:FF, or on macOS the device's UUID"),
+        _open_bluetooth,
         networked=True,
         controls_uart=False,
     ),

@@ -12,9 +12,9 @@ from functools import cached_property, partial
 
 import serial
 
-from rasura import tools
-from rasura.errors import InputError, UnreachableError, UsageError
+from rasura.errors import UnreachableError, UsageError
 from rasura.protocol.frames import MAX_BODY_BYTES
+from rasura.transport.commands import run_command
 from rasura.transport.line import VanishedError, in_background
 from rasura.transport.port import Port
 from rasura.transport.probe import reset_by_probe
@@ -23,16 +23,15 @@ _POLL_SECONDS = 0.01
 _RESET_SECONDS = 0.02
 #: Long enough for SRAM to forget at room temperature. Enrolment notices if it was not.
 _POWER_OFF_SECONDS = 0.3
-_COMMAND_SECONDS = 60
 _STUCK_SECONDS = 2
 _MOST_BYTES_A_READ = 4096
 
 if sys.platform == "win32":
-    _SHELL, _TerminalError = ("cmd", "/c"), OSError
+    _TerminalError = OSError
 else:
     import termios
 
-    _SHELL, _TerminalError = ("/bin/sh", "-c"), termios.error
+    _TerminalError = termios.error
 _PORT_ERRORS = (OSError, ValueError, _TerminalError)
 
 
@@ -109,7 +108,7 @@ class SerialLine:
 
     def _switch(self, power: bool) -> Callable[[], None] | None:
         if command := self._port.power_command if power else self._port.reset_command:
-            return partial(_run, command)
+            return partial(run_command, command)
         line = self._power_line if power else self._reset_line
         if line == "probe":
             return partial(reset_by_probe, self._serial.port or "", self._port.probe)
@@ -180,12 +179,3 @@ def _failure(url: str, error: BaseException) -> tuple[str, str]:
 
 def _uses(line: str | None, name: str) -> bool:
     return line is not None and line.endswith(name)
-
-
-def _run(command: str) -> None:
-    """Run the operator's own command as they typed it; nothing is ever spliced into it."""
-    try:
-        tools.run(*_SHELL, command, timeout=_COMMAND_SECONDS)
-    except InputError as error:
-        problem = " ".join(error.message.removeprefix("sh ").split())[-200:]
-        raise UnreachableError("command-failed", f"`{command}` {problem}") from None

@@ -21,6 +21,7 @@ _LINES = {
     "alert": "{name}: {kind} alert: {reason}",
     "alerts": "{devices} devices: {kind} alerts; see `rasura alerts`",
     "forwarding": "Passing readings and alerts on to {port}. Ctrl-C stops.",
+    "device": "{port}: device {device_id}",
     "problem": "problem: {reason}",
     "stopped": "Stopped after accepting {accepted} packets.",
 }
@@ -164,6 +165,39 @@ def worker(
         received = _stop_on_signals(working.stop)
         report("working", {})
         working.serve_forever()
+    context.show({"event": "stopped"}, "Stopped.")
+    return INTERRUPTED if signal.SIGINT in received else 0
+
+
+@command("bridge")
+def bridge(
+    context: Context,
+    ports: Annotated[
+        list[str],
+        typer.Argument(metavar="PORT...", help="Serial devices, or URLs such as ble://ADDRESS."),
+    ],
+    mqtt: Annotated[str, option("URL", "mqtts://HOST[:PORT][/PREFIX]")],
+    baud: Annotated[int | None, option("RATE", "Default: 115200.")] = None,
+    reset_line: Annotated[
+        str | None,
+        option("LINE", "The modem line to hold inactive. Default: dtr; a kit needs none."),
+    ] = None,
+) -> int:
+    """Join devices on serial ports or Bluetooth to an MQTT broker.
+
+    It holds no key, and needs no home.
+    """
+    from rasura.fleet.bridge import Bridge
+    from rasura.transport import Port
+    from rasura.transport.broker import Broker
+
+    def report(event: str, facts: dict[str, Any]) -> None:
+        context.show({"event": event, **facts}, _LINES[event].format_map(facts))
+
+    broker, held = Broker.parse(mqtt), [Port(url, baud, reset_line) for url in ports]
+    with Bridge(context.home, broker, held, report) as bridging:
+        received = _stop_on_signals(bridging.stop)
+        bridging.serve_forever()
     context.show({"event": "stopped"}, "Stopped.")
     return INTERRUPTED if signal.SIGINT in received else 0
 

@@ -1,0 +1,35 @@
+"""A command that runs until it is stopped, in a process of its own."""
+
+import json
+import signal
+import subprocess
+import threading
+
+
+class Service:
+    def __init__(self, site, *arguments, home=None):
+        command = [*site.command_line(*arguments, "--json")[:-1], home or site.home]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        self.process = subprocess.Popen(command, **pipes)
+        self.lines = []
+        self._reader = threading.Thread(target=self._read)
+        self._reader.start()
+
+    def _read(self):
+        for line in self.process.stdout:
+            self.lines.append(line)
+            if '"attested"' not in line:
+                print(self.process.pid, line, end="")
+
+    def events(self, kind):
+        return [each for each in map(json.loads, list(self.lines)) if each["event"] == kind]
+
+    def end(self, number=signal.SIGKILL):
+        self.process.send_signal(number)
+        status = self.process.wait(60)
+        self._reader.join()
+        return status
+
+    def close(self):
+        self.end()
+        self.process.stdout.close()
