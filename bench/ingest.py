@@ -56,10 +56,10 @@ def populate(home: Home, count: int) -> list[Node]:
         secrets = {
             name: os.urandom(32) for name in ("mac_key", "link_root", "chain_key", "measurement")
         }
-        who = {"name": f"device-{number}", "device_id": os.urandom(16)}
+        who = {"name": f"device-{number}", "device_id": (device_id := os.urandom(16))}
         install_id = install_id_for(address, os.urandom)
         sealed = {
-            name: home.database.seal.close(secrets[name], who["device_id"])
+            name: home.database.seal.close(secrets[name], device_id)
             for name in ("mac_key", "link_root")
         }
         records.append({**common, **secrets, **sealed, **who, "install_id": install_id})

@@ -1,5 +1,6 @@
 """Attestation: asking a device until its answers settle a verdict."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -34,6 +35,7 @@ from rasura.protocol.conversation import (
 )
 from rasura.protocol.frames import Listener
 from rasura.protocol.messages import UNSTAMPED, RefusedError, Status
+from rasura.protocol.ownership import write_record
 from rasura.protocol.record import Device, Reference, Verdict
 from rasura.protocol.standing import Standing, standing_of
 from rasura.protocol.visit import plea_of, stranger_in
@@ -96,6 +98,10 @@ def attest(
             yield Commit(device, outcome)  # an ended boot's key is in use, whatever the ROM says
         outcome = yield from interview.hear_after_reset(outcome)
 
+    first = device.checked_at is None and device.credentials.takes_macs
+    if first and interview.listener is Listener.ROM and _is_settled(outcome):
+        with contextlib.suppress(UnreachableError, VerificationError):
+            yield from write_record(device, terms.random)  # it may have come from a factory
     device = yield Commit(device, outcome)
     standing = standing_of(device, now := (yield Now()))
     ageing = needs_fresh_boot(device, now, interview.boot_life(now, _NOTICE))

@@ -12,6 +12,7 @@ from rasura.errors import StateError
 from rasura.protocol.appraisal import WEEK, Finding, first_live_boot, fresh_boot_at, restarted
 from rasura.protocol.attestation import Evidence
 from rasura.protocol.record import Device, Event, Reference, Stage, Verdict
+from rasura.protocol.release_key import fingerprint
 from rasura.protocol.standing import judge
 
 
@@ -68,6 +69,38 @@ class Locked:
             stage, reason = Stage.MADE, "made for an operator; `factory export` writes its record"
         device = replace(device, stage=stage, reason=reason)
         return Effect(device, Event(now, "enroll", Verdict.NONE, reason))
+
+
+@dataclass(frozen=True)
+class Adopted:
+    order_count: int
+
+    def applied_to(self, device: Device, now: float) -> Effect:
+        reason = "adopted by the record that it carries"
+        device = replace(device, stage=Stage.ENROLLED, reason=reason, order_count=self.order_count)
+        return Effect(replace(device, holds_fill=False), Event(now, "adopt", Verdict.NONE, reason))
+
+
+@dataclass(frozen=True)
+class Owned:
+    """What the device has proved of whose it is."""
+
+    release_key: bytes
+    order_count: int
+
+    def applied_to(self, device: Device, now: float) -> Effect:
+        if self.order_count < device.order_count:
+            return Effect(device)
+        return Effect(replace(device, release_key=self.release_key, order_count=self.order_count))
+
+
+@dataclass(frozen=True)
+class Transferred:
+    release_key: bytes
+
+    def applied_to(self, device: Device, now: float) -> Effect:
+        said = f"obeys the release key {fingerprint(self.release_key)}"
+        return Effect(device, Event(now, "transfer", Verdict.NONE, said))
 
 
 @dataclass(frozen=True)
@@ -362,6 +395,8 @@ def _informed(device: Device, finding: Finding, evidence: Evidence, asked_at: fl
             learned["unproven_bytes"] = None
     elif finding.running and device.install_digest != finding.running.slot_sha256:
         learned["install_digest"] = finding.running.slot_sha256
+    if finding.running and evidence.has_mac and not device.assigned:  # the home lost that install
+        learned["assigned"] = finding.running
     if finding.running and device.pending_id:
         learned |= {"pending_id": None, "pending_digest": None}
         learned.setdefault("install_id", evidence.install_id)

@@ -177,6 +177,16 @@ class AddDevice(NamedTuple):
     port: dict[str, Any]
     credentials: Credentials
     first_key: bytes
+    release_key: bytes | None = None
+    #: The index of `first_key`.
+    first_index: int = 0
+
+
+class FindPackage(NamedTuple):
+    """Gives a release as a `Package` that the device's release key has signed."""
+
+    device: Device
+    version: str
 
 
 class NewInstallId(NamedTuple):
@@ -204,7 +214,7 @@ Step = (
     (Call | Knock | Pause)
     | (EnterRom | LeaveRom | Hurry | Stopwatch | Stream | Probe | Finish)
     | (RootKey | Authenticate | HomeSeal | Order | Introduce)
-    | (Asking | Answered | Commit | FindDevice | AddDevice | NewInstallId)
+    | (Asking | Answered | Commit | FindDevice | AddDevice | FindPackage | NewInstallId)
     | (Now | Report)
 )
 _Result = TypeVar("_Result")

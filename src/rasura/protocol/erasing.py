@@ -1,6 +1,6 @@
 """A proof of erasure, with a ROM that is listening."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 from rasura.board import Memory
@@ -47,7 +47,9 @@ def erase(
     bound = round_trip_ms / 1e3 if round_trip_ms else pace.round_trip
     least = (2 * OVERHEAD_BYTES + CELL_BYTES) * pace.byte_seconds
     plan = vet(plan, device.board, hello, bound, least)
-    erasure = Erasure(plan, device.credentials, UNSTAMPED, hello.nonce, bound, random)
+    keys = device.credentials
+    keys = keys if device.proves_identity else replace(keys, mac_key=None)
+    erasure = Erasure(plan, keys, UNSTAMPED, hello.nonce, bound, random)
     device = yield Commit(device, ErasureBegun(flash))
     try:
         proof = yield from _prove(device, erasure, plan, bound)

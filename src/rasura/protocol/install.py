@@ -6,11 +6,12 @@ from enum import IntFlag
 
 from rasura.image import Image
 from rasura.native.layout import Layout
-from rasura.protocol.messages import Kind, command
+from rasura.protocol.messages import UNSTAMPED, Kind, command
 from rasura.protocol.versions import version_rank
 
 WORD_BYTES = 4
 _MANIFEST, _RELEASE = Layout("rasura_manifest"), Layout("rasura_release")
+_TERMS, _ORDER = Layout("rasura_install_terms"), Layout("rasura_install_order")
 
 
 class InstallFlags(IntFlag):
@@ -43,6 +44,17 @@ class Payload:
                 spans.append([start, end])
         parts = tuple((start, flat[start:end]) for start, end in spans)
         return cls(len(flat), hashlib.sha256(flat).digest(), parts)
+
+
+def install_terms(flags: InstallFlags, install_id: bytes, link_salt: bytes) -> bytes:
+    """Return what an order adds to a package, for one device."""
+    return _TERMS.pack(flags=flags, install_id=install_id, link_salt=link_salt)
+
+
+def install_order(device_id: bytes, device_nonce: bytes, terms: bytes, package: bytes) -> bytes:
+    """Return the order to install the package with this manifest, but for its MAC."""
+    header = command(Kind.INSTALL, device_id, UNSTAMPED)
+    return _ORDER.pack(command=header, device_nonce=device_nonce, terms=terms, package=package)
 
 
 def manifest(

@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 
 from rasura.board import Role
 from rasura.errors import UnreachableError, UsageError
+from rasura.protocol.approving import approved_package
 from rasura.protocol.attesting import Interview, Terms
 from rasura.protocol.changes import Attested, InstallBegun, Installed
 from rasura.protocol.conversation import (
     Commit,
     Conversation,
     Finish,
+    HomeSeal,
     NewInstallId,
     Now,
     order,
@@ -19,8 +21,9 @@ from rasura.protocol.conversation import (
 from rasura.protocol.erasing import erase
 from rasura.protocol.erasure import Plan
 from rasura.protocol.erasure_report import ErasureReport
-from rasura.protocol.install import InstallFlags, Payload, manifest
-from rasura.protocol.messages import UNSTAMPED, Hello
+from rasura.protocol.install import InstallFlags, Payload, install_order, install_terms, manifest
+from rasura.protocol.messages import UNSTAMPED, Ability, Hello
+from rasura.protocol.package import Package
 from rasura.protocol.record import Device, Reference
 from rasura.protocol.standing import Standing, standing_of
 from rasura.protocol.versions import version_rank
@@ -73,7 +76,8 @@ def install(
             return standing_of(device, (yield Now()))
         if finding.infected or finding.evidence.install_id:  # an empty slot is no news
             device = yield Commit(device, found)
-    return (yield from _write(device, shipment, terms, hello.nonce, restoring=False))
+    package = yield from approved_package(device, shipment.release)
+    return (yield from _write(device, shipment, package, terms, hello.nonce, restoring=False))
 
 
 def restore(
@@ -85,26 +89,47 @@ def restore(
     hello: Hello,
 ) -> Conversation[Restoration]:
     shipment.check_against(device, terms, hello)
+    package = yield from approved_package(device, shipment.release)  # before anything is lost
     device, report, nonce = yield from erase(plan, round_trip_ms, terms.random, device, hello)
-    return Restoration(report, (yield from _write(device, shipment, terms, nonce, restoring=True)))
+    standing = yield from _write(device, shipment, package, terms, nonce, restoring=True)
+    return Restoration(report, standing)
 
 
 def _write(
-    device: Device, shipment: Shipment, terms: Terms, nonce: bytes, *, restoring: bool
+    device: Device,
+    shipment: Shipment,
+    package: Package | None,
+    terms: Terms,
+    nonce: bytes,
+    *,
+    restoring: bool,
 ) -> Conversation[Standing]:
     """Write the release, and attest that this very install has reached the device."""
     board, release = device.board, shipment.release
     install_id = yield NewInstallId(device)
-    flags = InstallFlags.AFTER_PROOF * restoring | InstallFlags.WIPE_DATA * device.holds_fill
-    request = manifest(
-        device.credentials.device_id,
-        UNSTAMPED,
-        device_nonce=nonce,
-        flags=InstallFlags(flags | InstallFlags.DOWNGRADE * shipment.allow_downgrade),
-        payload=shipment.payload,
-        version=release.rank,
-        install_id=install_id,
+    device_id = device.credentials.device_id
+    # Any later ROM knows by itself whether its data region holds fill.
+    wipe = device.holds_fill and not device.credentials.options.abilities & Ability.MAC_ORDERS
+    flags = InstallFlags(
+        InstallFlags.AFTER_PROOF * restoring
+        | InstallFlags.WIPE_DATA * wipe
+        | InstallFlags.DOWNGRADE * shipment.allow_downgrade
     )
+    if package:
+        given = install_terms(
+            flags, install_id, (yield HomeSeal()).link_salt(device_id, install_id)
+        )
+        request = install_order(device_id, nonce, given, package.manifest)
+    else:
+        request = manifest(
+            device_id,
+            UNSTAMPED,
+            device_nonce=nonce,
+            flags=flags,
+            payload=shipment.payload,
+            version=release.rank,
+            install_id=install_id,
+        )
     device = yield Commit(device, InstallBegun(release, install_id))
     wiped = board.having(Role.SLOT, Role.STAGING, Role.DATA, Role.TRUSTED)
     yield from order(device, request, erased=sum(part.length for part in wiped))

@@ -21,6 +21,7 @@ from rasura.protocol.conversation import (
     send,
 )
 from rasura.protocol.messages import Ability, Enrolment, Hello
+from rasura.protocol.ownership import catch_up
 from rasura.protocol.record import Device
 
 _Result = TypeVar("_Result")
@@ -93,7 +94,7 @@ def visit(
             raise WrongDeviceError(f"{stranger}. {advice}")
         boot = yield from boot_of(device, random)
     yield EnterRom(plea=plea_of(boot, random), doubted=not device.proves_identity)
-    return (yield from in_rom(device.board, _work_with(device, work)))
+    return (yield from in_rom(device.board, _work_with(device, work, random)))
 
 
 def in_rom(board: Board, work: Conversation[_Result]) -> Conversation[_Result]:
@@ -109,13 +110,14 @@ def in_rom(board: Board, work: Conversation[_Result]) -> Conversation[_Result]:
 
 
 def _work_with(
-    device: Device, work: Callable[[Device, Hello], Conversation[_Result]]
+    device: Device, work: Callable[[Device, Hello], Conversation[_Result]], random: Random
 ) -> Conversation[_Result]:
     hello = yield from greet()
     if stranger := (yield from stranger_in(hello, device)):
         raise WrongDeviceError(stranger)
     if check_board(hello, device.board).enrolment != Enrolment.LOCKED:
         raise VerificationError("not-locked", f"{device.name} says that it is not locked")
-    device = (yield FindDevice(hello.device_id)) or device  # the wire may have taken a wait
     hello = yield from (yield Introduce(device, hello))
+    hello = yield from catch_up(device, hello, random)
+    device = (yield FindDevice(device.credentials.device_id)) or device  # as it is by now
     return (yield from work(device, hello))

@@ -80,20 +80,36 @@ class Devices:
         port: Mapping[str, Any],
         credentials: Credentials,
         first_key: bytes,
+        release_key: bytes | None = None,
+        first_index: int = 0,
     ) -> Device:
         """Commit a new record, in place of any whose device is known not to be locked."""
         named = devices.c.name.in_(spellings(name))
-        reason = "its enrolment was interrupted; run `enroll` again"
+        reason = "its enrolment was interrupted; run `enroll` or `device adopt` again"
         with self._database.writing() as connection:
-            connection.execute(delete(devices).where(named, devices.c.stage == Stage.WRITING))
+            gone = select(removed.c.name).where(removed.c.device_id == credentials.device_id)
+            if former := connection.scalar(gone):
+                raise StateError(
+                    "revoked", f"this device was {former}, and was revoked and removed"
+                )
+            same = named | (devices.c.device_id == credentials.device_id)
+            connection.execute(delete(devices).where(same, devices.c.stage == Stage.WRITING))
             if connection.scalar(select(devices.c.name).where(named)):
                 raise StateError("name-taken", f"another device is enrolled as {name}")
             if connection.scalar(select(links.c.suite).where(links.c.name.in_(spellings(name)))):
                 raise StateError("name-taken", f"another device is registered as {name}")
             awaited = select(inventory.c.name).where(inventory.c.name.in_(spellings(name)))
             name = connection.scalar(awaited) or name
-            device = Device(name, Stage.WRITING, board, port, credentials, reason=reason)
-            add_records(connection, self._database.seal, [(device, 0, first_key)])
+            device = Device(
+                name,
+                Stage.WRITING,
+                board,
+                port,
+                credentials,
+                reason=reason,
+                release_key=release_key,
+            )
+            add_records(connection, self._database.seal, [(device, first_index, first_key)])
         return self.get(name)
 
     @contextlib.contextmanager

@@ -8,11 +8,11 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from rasura.authority.release import Sign
+from rasura.authority.release import Sign, signer_for
 from rasura.board import Board, Memory, load_board
 from rasura.errors import RasuraError, StateError, UsageError
 from rasura.paths import home_folder
-from rasura.protocol import enrolling, erasing, installing, renewing
+from rasura.protocol import adopting, enrolling, erasing, installing, renewing, transferring
 from rasura.protocol.appraisal import WEEK
 from rasura.protocol.attesting import require_secret
 from rasura.protocol.changes import Reinstated, Revoked
@@ -36,6 +36,7 @@ from rasura.store.links import Downlink, Links
 from rasura.store.names import check_name
 from rasura.store.readings import Reading, Readings
 from rasura.store.releases import Release
+from rasura.store.renaming import rename
 from rasura.transport import Port, Prompt
 from rasura.transport.commands import store_commands
 from rasura.transport.switchboard import Connect, Switchboard
@@ -214,6 +215,14 @@ class Verifier:
         self.home.devices.remove(device := self.home.devices.get(name))
         store_commands(self.home.path, device.name, None)
 
+    def rename(self, name: str, new_name: str) -> Standing:
+        """Give a device another name. Its history, readings and group go with it."""
+        port = self._visits.port_of(device := self.home.devices.get(name))
+        rename(self.home.database, device, new_name, self.home.clock())
+        store_commands(self.home.path, new_name, port)
+        store_commands(self.home.path, device.name, None)
+        return self._standing(self.home.devices.get(new_name))
+
     # Readings and commands, which a gateway carries.
 
     def readings(self, *names: str, after: int = 0) -> Iterator[Reading]:
@@ -260,9 +269,37 @@ class Verifier:
         known = self.home.devices.find(name)
         new = enrolling.Candidate(name, board, port.to_record(), options or Options(), operator)
         enrol = enrolling.enrol(new, known, os.urandom)
-        device = self._visits.remember(self._visits.converse(port, board, enrol, None), port)
-        self.inventory.settle(self.releases(), self.home.clock())
-        return self._standing(device)
+        return self._take_in(port, board, enrol)
+
+    def adopt(self, name: str, port: Port | str, board: Board | str) -> Standing:
+        """Take back, and attest, a device of this home's whose record the database has lost."""
+        port, board = Port(port) if isinstance(port, str) else port, _board(board)
+        terms = self._attester.terms(board)
+        return self._take_in(port, board, adopting.adopt(name, board, port.to_record(), terms))
+
+    def transfer(
+        self,
+        name: str,
+        release_key: bytes | None = None,
+        *,
+        new_owner: bool = False,
+        sign: Sign | None = None,
+        port: Port | None = None,
+    ) -> Standing:
+        """Hand a device to another release key, by default the home's. Its present one must `sign`.
+
+        For a `new_owner` it is revoked here, and erases all that it holds, its identity too.
+        """
+        if new_owner and release_key:
+            raise UsageError("usage", "a new owner gives the device a release key by enrolling it")
+        device, _ = target = self._target(name, port, *[Stage.REVOKED] * new_owner)
+        if not device.credentials.takes_macs:
+            raise UsageError("signed-orders", f"{name} takes signed orders, whose key is for life")
+        key = None if new_owner else release_key or self.home.release_keys.current()
+        if todo := self._hold(target, transferring.propose(device, key, os.urandom)):
+            signature = signer_for(self.home, todo.deed.release_key, sign)(todo.statement)
+            self._hold(target, transferring.carry_out(device, todo, signature, os.urandom))
+        return self._standing(self._device(name))
 
     def attest(
         self,
@@ -414,6 +451,11 @@ class Verifier:
         if self.inventory.awaiting([name]):
             raise StateError("not-enrolled", f"{name} awaits enrolment; see `rasura enroll`")
         return self.home.devices.get(name)
+
+    def _take_in(self, port: Port, board: Board, conversation: Conversation[Device]) -> Standing:
+        device = self._visits.remember(self._visits.converse(port, board, conversation, None), port)
+        self.inventory.settle(self.releases(), self.home.clock())
+        return self._standing(device)
 
     def _target(self, name: str, port: Port | None, *or_stages: Stage) -> Target:
         device = self._device(name)

@@ -144,6 +144,10 @@ class Driver:
                     return self._home.devices.find_id(*step)
                 case steps.AddDevice():
                     return self._home.devices.begin_enrolment(*step)
+                case steps.FindPackage(device, version):
+                    board, releases = device.board, self._home.releases
+                    release = releases.get(version, board)
+                    return releases.package(release, board, device.release_key or b"")
                 case steps.NewInstallId():
                     return Links(self._home.database).new_install_id(*step)
             return self._wire.take(step, self._progress) if self._wire else not_a_wire()
