@@ -18,7 +18,7 @@
 #define configCHECK_FOR_STACK_OVERFLOW 2
 #define INCLUDE_vTaskDelay 1
 
-/* Both chips have three bits of priority. */
+/* Each chip has three bits of priority, or the upper two of them. */
 #define configKERNEL_INTERRUPT_PRIORITY (7 << 5)
 #define configMAX_SYSCALL_INTERRUPT_PRIORITY (2 << 5)
 

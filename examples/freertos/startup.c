@@ -2,7 +2,7 @@
 #include "thermostat.h"
 
 #define NVIC_ISER ((volatile uint32_t *)0xe000e100)
-#define NVIC_IPR ((volatile uint8_t *)0xe000e400)
+#define NVIC_IPR ((volatile uint32_t *)0xe000e400) /* a Cortex-M0+ takes only whole words */
 #define CPACR (*(volatile uint32_t *)0xe000ed88)
 
 extern uint8_t app_data_image[], app_data_start[], app_data_end[];
@@ -17,10 +17,15 @@ static void halt(void)
     }
 }
 
+/* The driver of a flash with ECC has its own. */
+handler board_nmi __attribute__((weak, alias("halt")));
+
 void app_reset(void)
 {
-    CPACR |= 0xfU << 20; /* the FPU */
+#ifdef __ARM_FP
+    CPACR |= 0xfU << 20;
     __asm__ volatile("dsb\n isb" : : : "memory");
+#endif
     for (size_t i = 0; i < (uintptr_t)app_data_end - (uintptr_t)app_data_start; i++) {
         app_data_start[i] = app_data_image[i];
     }
@@ -37,13 +42,13 @@ static const struct {
     handler *handlers[15];
 } vectors __attribute__((used, section(".vectors"))) = {
     app_stack_top,
-    {app_reset, halt, halt, halt, halt, halt, [10] = SVC_Handler, [13] = PendSV_Handler,
+    {app_reset, board_nmi, halt, halt, halt, halt, [10] = SVC_Handler, [13] = PendSV_Handler,
      SysTick_Handler},
 };
 
 void enable_interrupt(unsigned number, uint8_t priority)
 {
-    NVIC_IPR[number] = priority;
+    NVIC_IPR[number / 4] |= (uint32_t)priority << 8 * (number % 4);
     NVIC_ISER[number / 32] = 1U << number % 32;
 }
 

@@ -26,7 +26,7 @@ void line_send(void *unused, uint8_t byte);
 void line_on_received(uint8_t byte);
 void line_on_sent(void);
 
-/* nrf52.c or an505.c */
+/* The chip's file */
 extern const uint32_t chip_counts_a_microsecond;
 void chip_start(void);
 void chip_start_uart(void);

@@ -52,6 +52,15 @@ uint8_t board_exposure(void);
  * after `board_stop`; if it fails, the application is not started. */
 RASURA_MUST_CHECK rasura_status board_lock(void);
 
+/* Behind a latch that hides the ROM itself, this sets it from RAM, points VTOR at the slot, and
+ * goes to lr. The stack is the application's by then, so write it in assembly, on r0 to r3 and ip.
+ */
+void board_leave(void);
+
+/* On a Cortex-M whose flash raises an NMI, the handler by which `try_read` survives it. It belongs
+ * in an application's vector table too. */
+void board_nmi(void);
+
 /* Sends text on the line. For applications. */
 void board_print(const char *text);
 

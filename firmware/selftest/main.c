@@ -172,7 +172,8 @@ static rasura_status carry_out(uint8_t operation, exchange *call)
     case JOURNAL:
         return call->length >= 4 ? journal(call->body, call->length) : RASURA_ERROR_MALFORMED;
     case RANDOM:
-        return board_port.random(board_port.context, call->body, call->length);
+        return board_port.random ? board_port.random(board_port.context, call->body, call->length)
+                                 : RASURA_ERROR_UNSUPPORTED;
     case HASH:
         return hash(call);
     case ENCRYPT:

@@ -14,6 +14,8 @@ static void halt(void)
     }
 }
 
+void board_nmi(void) __attribute__((weak, alias("halt")));
+
 void app_reset(void)
 {
     rasura_copy(app_data_start, app_data_image,
@@ -26,4 +28,5 @@ void app_reset(void)
 static const struct {
     uint8_t *stack;
     void (*handlers[3])(void); /* reset, NMI, hard fault */
-} vectors __attribute__((used, section(".vectors"))) = {app_stack_top, {app_reset, halt, halt}};
+} vectors
+    __attribute__((used, section(".vectors"))) = {app_stack_top, {app_reset, board_nmi, halt}};

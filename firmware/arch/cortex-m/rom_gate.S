@@ -24,7 +24,8 @@
     .word forward
     .endr
 #else
-    .rept 14
+    .word board_nmi
+    .rept 13
     .word unexpected
     .endr
 #endif
@@ -151,7 +152,7 @@ rom_reset:
     mov \kept, r0
     .endr
     ldr r0, =BOARD_SLOT_ADDRESS
-#if !BOARD_FORWARD_EXCEPTIONS
+#if !BOARD_FORWARD_EXCEPTIONS && BOARD_HAS_CALLABLE_ROM
     ldr r1, =VTOR
     str r0, [r1]
 #endif
@@ -172,6 +173,18 @@ leave:
     cmp r1, r2
     bne 1b
     mov sp, ip
+#if !BOARD_HAS_CALLABLE_ROM
+    ldr r1, =board_leave
+    bx r1
+
+    .weak board_leave
+    .thumb_func
+board_leave:
+#if !BOARD_FORWARD_EXCEPTIONS
+    ldr r1, =VTOR
+    str r0, [r1]
+#endif
+#endif
     b rom_exit
 
 #if BOARD_FORWARD_EXCEPTIONS
@@ -192,6 +205,9 @@ forward:
     bx r0
 #endif
 
+    .weak board_nmi
+    .thumb_func
+board_nmi:
     .thumb_func
 unexpected:
     ldr r0, =AIRCR

@@ -1,9 +1,9 @@
 """Refuses a board that cannot work, and says why."""
 
-from itertools import islice, pairwise
+from itertools import combinations, islice, pairwise
 
 from rasura.board.flash import WORD_BYTES, Flash
-from rasura.board.model import Board, Grants, Memory, Region, Role
+from rasura.board.model import Board, Grants, Memory, Region, Role, Word
 from rasura.board.table import refuse
 from rasura.span import ADDRESS_SPACE
 
@@ -160,5 +160,9 @@ def _check_probe(board: Board) -> None:
         for region in board.regions:
             if region.address <= word.address < region.end:
                 refuse(f"the word {word.name} lies in the region {region.name}")
-    if len({word.address for word in words}) < len(words):
+        if word.value & ~word.mask:
+            refuse(f"the value of {word.name} has bits outside its mask")
+        if word.mask != Word.mask and not word.option_register:
+            refuse(f"the word {word.name} can have a mask only with an option_register")
+    if any(a.address == b.address and a.mask & b.mask for a, b in combinations(words, 2)):
         refuse("two words under [probe] have the same address")

@@ -99,6 +99,13 @@ class Word:
     value: int
     #: What it does, for the person who is asked to agree.
     does: str
+    #: The bits that `value` sets. The others stay as they are.
+    mask: int = 0xFFFF_FFFF
+    #: On an STM32, the register through which this option word is programmed.
+    option_register: int | None = None
+
+    def over(self, before: int) -> int:
+        return before & ~self.mask | self.value
 
 
 @dataclass(frozen=True)

@@ -165,7 +165,14 @@ def _words(tables: Table) -> tuple[Word, ...]:
     words = []
     for name in tables.names():
         table = tables.table(checked_name(name, "a word's name"))
-        word = Word(name, table.number("address", 0), table.number("value", 0), table.text("does"))
+        word = Word(
+            name,
+            table.number("address", 0),
+            table.number("value", 0),
+            table.text("does"),
+            table.number("mask", default=Word.mask),
+            table.number("option_register") if "option_register" in table else None,
+        )
         table.finish()
         words.append(word)
     return tuple(words)

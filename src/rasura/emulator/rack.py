@@ -26,7 +26,8 @@ def _lock(device: Device) -> None:
     """Program what `board flash --lock` would."""
     if probe := device.board.probe:
         for word in (*probe.setup, *probe.locks):
-            device.poke(word.address, word.value.to_bytes(4, "little"))
+            before = int.from_bytes(device.peek(word.address, 4), "little")
+            device.poke(word.address, word.over(before).to_bytes(4, "little"))
         device.power_cycle()
 
 

@@ -58,6 +58,10 @@ WOLFSSL_SETTINGS = Path(__file__).with_name("peers")
 MBEDTLS = Crate(
     "mbedtls-rs-sys", "0.3.1", "ed3d6fe75492994df511a63da8de669a0c59938ada3345e3d4756aec095d2ffb"
 )
+#: Made from ST's SVD files.
+STM32G0 = Crate(
+    "stm32g0", "0.15.1", "ce2fda706a5ca8a4c4c7c965668ff908c10dfeb1c2da581b6a2007ee60ae4787"
+)
 FREERTOS = Crate(
     "freertos-next", "0.12.0", "b7824fb42660c16e1b3b573eef99c2fe5c5cba6294a631c309084635f6bfcbb0"
 )

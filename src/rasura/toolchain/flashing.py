@@ -13,6 +13,7 @@ from rasura.errors import StateError, UnreachableError, UsageError
 from rasura.image import read_image
 from rasura.native import load
 from rasura.span import Span
+from rasura.toolchain.option_bytes import program_options
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,12 @@ class Step:
     does: str
     address: int
     length: int
-    #: Whether only erasing the whole chip, and with it the device's secret, undoes this.
+    #: Whether nothing undoes this, or only erasing the whole chip and the device's secret.
     permanent: bool = False
     #: What is programmed. None erases.
     data: bytes | None = None
+    #: What is programmed instead, if it is among an STM32's option bytes.
+    option: Word | None = None
 
     @property
     def span(self) -> Span:
@@ -48,7 +51,8 @@ def plan_flashing(board: Board, rom: Path, *, lock: bool) -> list[Step]:
 
 
 def _word_step(word: Word, *, permanent: bool) -> Step:
-    return Step(word.name, word.does, word.address, 4, permanent, word.value.to_bytes(4, "little"))
+    data, option = word.value.to_bytes(4, "little"), word if word.option_register else None
+    return Step(word.name, word.does, word.address, 4, permanent, data, option)
 
 
 def check_flashable(board: Board, *, lock: bool) -> None:
@@ -75,8 +79,10 @@ def flash(board: Board, steps: Sequence[Step], *, probe: str | None, erase: bool
                 )
             _erase(session, [step for step in steps if step.data is None])
             # A lock is set only over a ROM that has been read back.
+            plain = [step for step in steps if step.data and not step.option]
             for permanent in (False, True):
-                _program(session, [s for s in steps if s.data and s.permanent is permanent])
+                _program(session, [step for step in plain if step.permanent is permanent])
+            program_options(session.target, [step.option for step in steps if step.option])
             with contextlib.suppress(Error):  # a chip that has just been locked hangs up
                 session.target.reset()
     except (Error, OSError) as error:

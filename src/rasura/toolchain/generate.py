@@ -51,6 +51,8 @@ def board_header(board: Board) -> str:
     values |= {name.upper(): int(getattr(board, name)) for name in CAPABILITIES}
     if board.chip:
         values[f"CHIP_{_macro(board.chip)}"] = 1
+    for word in (*board.probe.setup, *board.probe.locks) if board.probe else ():
+        values[f"PROBE_{_macro(word.name)}"] = hex(word.value)
     for kind, count in GRANT_LIMITS.items():
         values[f"APPLICATION_{kind.upper()}"] = _mask(getattr(board.application, kind), count)
     for role in Role:

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from rasura.transport import Line
 
 _Board = Annotated[str, typer.Argument(metavar="BOARD", help=BOARD_HELP)]
-_FOR_GOOD = "Only erasing the whole chip undoes a lock, and the ROM can never be updated. "
+_STEP_KEYS = ("name", "does", "address", "length", "permanent")
+_FOR_GOOD = "A locked ROM can never be updated, and at best erasing the whole chip undoes a lock. "
 
 
 def _describe(board: Board) -> dict[str, object]:
@@ -151,7 +152,7 @@ def flash_board(
         {
             "board": board.name,
             "dry_run": dry_run,
-            "steps": [{k: v for k, v in vars(step).items() if k != "data"} for step in steps],
+            "steps": [{key: getattr(step, key) for key in _STEP_KEYS} for step in steps],
         },
         table(("addresses", "step", ""), rows),
         "\nNothing was changed." if dry_run else f"\n{_next_step(board, lock, selftest)}",
@@ -159,13 +160,16 @@ def flash_board(
 
 
 def _next_step(board: Board, locked: bool, selftest: bool) -> str:
+    has_options = board.probe and any(word.option_register for word in board.probe.setup)
+    first = "Switch the board off and on, so that it loads its options. " if has_options else ""
     if selftest:
-        return "Now run `rasura board selftest` with --port."
+        return f"{first}Now run `rasura board selftest` with --port."
     if locked:
         return "Switch the board off and on, so that the locks take hold. Then enrol it."
     if board.probe and board.probe.locks:
-        return "The chip is not locked: enrol it with --development, or flash it again with --lock."
-    return "Now enrol the device."
+        advice = "enrol it with --development, or flash it again with --lock"
+        return f"{first}The chip is not locked: {advice}."
+    return f"{first}Now enrol the device."
 
 
 @command("board", "headers")

@@ -120,6 +120,8 @@ class Bench:
             raise SilenceError(f"no answer to {asked}: the board hangs or has crashed")
         if answer.status == UNSUPPORTED and what in (Ask.HASH, Ask.ENCRYPT):
             raise AbsentError("the port has no such engine")
+        if answer.status == UNSUPPORTED and what is Ask.RANDOM:
+            raise AbsentError("the port has no random source")
         require(answer.status == 0, f"{asked} returned the status {-answer.status}")
         return answer
 
