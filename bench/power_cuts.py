@@ -5,7 +5,6 @@ does not recover stops the benchmark.
 """
 
 import random
-import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -19,6 +18,7 @@ from rasura.board import Role, load_board
 from rasura.errors import UnreachableError
 from rasura.verifier import Verdict
 from rasura.verifier.rig import NAME, Rig
+from tests.support.homes import clone
 
 TITLE = "Power cuts"
 NAMES = {
@@ -122,7 +122,7 @@ def measure() -> dict[str, float]:
 @contextmanager
 def _copy_of(home: Path) -> Iterator[Rig]:
     with tempfile.TemporaryDirectory() as folder:
-        shutil.copytree(home, folder, dirs_exist_ok=True)
+        clone(home, Path(folder))
         with open_rig(Path(folder)) as rig:
             yield rig
 

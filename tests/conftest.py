@@ -1,6 +1,5 @@
 import functools
 import os
-import shutil
 import signal
 
 import pytest
@@ -11,6 +10,7 @@ from rasura.cli import run
 from rasura.protocol.release_key import SecretKey
 from rasura.store.move import move_store
 from rasura.verifier import Verifier
+from tests.support.homes import clone
 from tests.support.postgres import Postgres
 from tests.support.site import CHECKOUT, Outcome, Site
 
@@ -63,7 +63,7 @@ def engine():
 
 @pytest.fixture
 def site(new_home, tmp_path, engine, request, monkeypatch):
-    home, url = shutil.copytree(new_home, tmp_path / "home"), None
+    home, url = clone(new_home, tmp_path / "home"), None
     # Every test's home has the same seed, and none is to wait for a key that another has started.
     monkeypatch.setattr("rasura.store.keys._claims_folder", lambda: tmp_path)
     if engine == "postgresql":

@@ -13,7 +13,6 @@ from rasura.fleet.ingest import ingest
 from rasura.protocol.link_keys import link_key, root_without_isolation
 from rasura.protocol.messages import RefusedError
 from rasura.store.links import Links
-from rasura.store.recovery import mark_recovered
 from rasura.transport import Channel
 from rasura.transport.emulated import EmulatedLine
 from rasura.verifier import Checks, Options, Verifier
@@ -138,7 +137,6 @@ def test_after_a_recovery_nothing_is_trusted_until_a_new_epoch(site, board, tmp_
     forgotten = [packet for packet, _ in converse(site, "dev", 3)]
     with Verifier(old) as recovered:
         home = recovered.home
-        mark_recovered(home.database, home.clock())
         assert {receipt.outcome for receipt in ingest(home, forgotten)} == {"unproven"}
         log = converse(site, "dev", 4, home)
         assert {numbers(packet)[0] for packet, outcome in log if outcome == "accepted"} == {2}

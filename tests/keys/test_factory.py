@@ -12,6 +12,7 @@ from rasura.protocol.messages import Kind
 from rasura.verifier import Checks, Options, Suite, Verdict, Verifier
 from rasura.verifier.handover import export_records, import_records, public_key
 from tests.support.attack_wire import LostError, Relay
+from tests.support.homes import clone
 from tests.support.records import forge
 from tests.support.site import Site, on_both_engines
 
@@ -20,7 +21,7 @@ MADE = {"plain": Options(), "public": Options(Checks.SIGNATURE, Suite.XMSS)}
 
 @pytest.fixture(scope="module")
 def operator(new_home, tmp_path_factory):
-    with Verifier(shutil.copytree(new_home, tmp_path_factory.mktemp("copy") / "home")) as copy:
+    with Verifier(clone(new_home, tmp_path_factory.mktemp("copy") / "home")) as copy:
         return public_key(copy.home)
 
 

@@ -11,6 +11,7 @@ from rasura.protocol.generations import MINUTES_AN_ERA
 from rasura.protocol.messages import Kind, RefusedError, Status
 from rasura.verifier import Checks, Options, Suite, Verdict, Verifier
 from tests.support.attack_wire import Relay
+from tests.support.homes import clone
 from tests.support.leaves import Leaves
 from tests.support.site import on_both_engines
 
@@ -121,9 +122,10 @@ def test_a_liar_cannot_push_the_generation_on(site, tiny, clock):
 
 def test_a_snapshot_is_made_safe_in_place(site, tiny, clock, tmp_path):
     story = Story(site, tiny, clock)
-    shutil.copy(site.home / "rasura.db", tmp_path / "snapshot")
+    snapshot = clone(site.home, tmp_path / "snapshot")  # of a whole disk, which leaves no trace
     story.attest()
-    shutil.copy(tmp_path / "snapshot", site.home / "rasura.db")
+    shutil.rmtree(site.home / "mark")
+    shutil.copy(snapshot / "rasura.db", site.home)
     with Verifier(site.home, **clock.options) as verifier:
         assert verifier.home.recovery.count == 0
         verifier.home.recover_in_place()

@@ -16,6 +16,7 @@ from rasura.protocol.record import Verdict
 from rasura.toolchain.firmware import rom_of
 from tests.adoption.page import run
 from tests.security.test_isolation_probes import having, probe
+from tests.support.homes import clone
 from tests.support.qemu import application, hear, shrunk
 from tests.support.site import FIRMWARE_CACHE, Site
 
@@ -30,7 +31,7 @@ TEXT = b"kept by the secure world"
 @pytest.fixture(scope="module")
 def new_home(new_home, tmp_path_factory):
     """Every `site` here starts with the device `tz`, which runs secure_client.c."""
-    site = Site(shutil.copytree(new_home, tmp_path_factory.mktemp("trustzone") / "home"))
+    site = Site(clone(new_home, tmp_path_factory.mktemp("trustzone") / "home"))
     with site.verifier:
         site.running("tz", BOARD, content=application(BOARD, "secure_client"))
     return site.home

@@ -1,7 +1,6 @@
 """The real ROM on the RTL: the verifier's commands, and malware that attacks the guard."""
 
 import re
-import shutil
 import struct
 import subprocess
 from enum import IntEnum
@@ -19,6 +18,7 @@ from rasura.transport import Port
 from rasura.transport.channel import Channel
 from rasura.transport.serial_line import SerialLine
 from tests.support.attack_bench import contents, flash_of, hello, next_challenge, seed_of, signed
+from tests.support.homes import clone
 from tests.support.serve import served
 from tests.support.site import CHECKOUT, FIRMWARE_CACHE, Site
 
@@ -94,7 +94,7 @@ def flash(mode, address):
 def enrolled(new_home, tmp_path_factory):
     source = CHECKOUT / "tests" / "firmware" / "soc" / "intruder.S"
     malware = build_application(BOARD, FIRMWARE_CACHE / "soc-intruder" / "intruder.elf", [source])
-    site = Site(shutil.copytree(new_home, tmp_path_factory.mktemp("soc") / "home"))
+    site = Site(clone(new_home, tmp_path_factory.mktemp("soc") / "home"))
     with site.verifier:
         site.running("dev", BOARD, content=malware)
     return site.home
@@ -102,7 +102,7 @@ def enrolled(new_home, tmp_path_factory):
 
 @pytest.fixture
 def site(enrolled, tmp_path):
-    site = Site(shutil.copytree(enrolled, tmp_path / "home"))
+    site = Site(clone(enrolled, tmp_path / "home"))
     with site.verifier:
         yield site
 

@@ -1,7 +1,5 @@
 """A board whose ROM hides behind a latch: its own secret, its boot key and its fresh boots."""
 
-import shutil
-
 import pytest
 
 from rasura.board import Role, parse_board
@@ -18,6 +16,7 @@ from rasura.verifier.handover import export_records, import_records, public_key
 from tests.support.attack_bench import contents
 from tests.support.attack_wire import Recorder, channel_to
 from tests.support.clock import Clock
+from tests.support.homes import clone
 from tests.support.qemu import shrunk
 from tests.support.site import FIRMWARE_CACHE, Site
 
@@ -150,7 +149,7 @@ def test_the_key_of_an_earlier_boot_is_refused(running):
             with channel_to(stale, in_rom=False) as (channel, _):
                 return channel.call(request)
 
-    stale = Site(shutil.copytree(running.home, running.home.with_name("copy")))
+    stale = Site(clone(running.home, running.home.with_name("copy")))
     with stale.verifier:
         with running.rack.open("dev") as machine:
             machine.reset()

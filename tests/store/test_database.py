@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -9,12 +7,13 @@ from rasura.errors import StateError
 from rasura.store.database import Database
 from rasura.store.schema import metadata, segments
 from rasura.verifier import Verifier
+from tests.support.homes import clone
 from tests.support.site import junk, on_both_engines
 
 
 @pytest.fixture
 def home(new_home, tmp_path):
-    return shutil.copytree(new_home, tmp_path / "closed")
+    return clone(new_home, tmp_path / "closed")
 
 
 def test_every_commit_reaches_the_disk(site):

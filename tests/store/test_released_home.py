@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -127,6 +128,7 @@ def test_the_migration_runs_on_postgresql_with_rows_in_place(old, clock, postgre
         site = Site(old / "home", database_url=each, **clock.options)
         with site.verifier:
             found.append((site.verifier.home.devices.all(), stored(site)))
+        shutil.rmtree(old / "home" / "mark")  # which the other database has not reached
     assert found[0] == found[1]
 
 

@@ -66,7 +66,7 @@ def test_only_the_owner_can_read_a_home(new_home, site):
     site.verifier.home.signing_key.sign(b"message")
     modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in site.home.iterdir()}
     assert {"verifier.key", "rasura.db", "rasura.db-wal"} <= set(modes)
-    assert set(modes.values()) == {0o600}
+    assert set(modes.values()) == {0o600, 0o700}
     assert stat.S_IMODE(new_home.stat().st_mode) == 0o700
 
 

@@ -75,6 +75,7 @@ class Gateway:
         with contextlib.ExitStack() as resources:
             verifier = resources.enter_context(Verifier(home, **options))
             self.home, self._told = verifier.home, set[str]()
+            self.home.refuse_stray_release_key()
             self.home.devices.on_damage = self._report_damage
             self._alerts = Alerts(self.home.database)
             self._last_alert, self._started_at = self._alerts.newest_id(), self.home.clock()

@@ -72,6 +72,7 @@ class Worker:
         self._crash: BaseException | None = None
         with contextlib.ExitStack() as resources:
             opened = resources.enter_context(Verifier(home, database_url=database_url)).home
+            opened.refuse_stray_release_key()
             opened.devices.on_damage = lambda error: self._report_problem(error.code, error.message)
             jobs.apply_schema(opened.database)
             schedule = Schedule(opened, settings.attest_every, settings.retry)

@@ -2,8 +2,9 @@
 
 import contextlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Connection, Table, event, inspect, text
 from sqlalchemy.engine import ExceptionContext
@@ -16,6 +17,7 @@ from rasura.store.postgres import Postgres
 from rasura.store.sqlite import Sqlite
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+Transaction = contextlib.AbstractContextManager[Connection]
 
 _FENCES = {
     "moved": "has moved to {}; set RASURA_DATABASE_URL",
@@ -54,6 +56,8 @@ class Database:
         #: Whether it is a file of this machine, which no other can write.
         self.is_local = isinstance(place, Path)
         self._use(kind)
+        #: Its home's mark wraps every write in this.
+        self.around_writes: Callable[[Transaction], Transaction] = lambda transaction: transaction
         self._despite_fence, self.read_only = despite_fence, self._kind.read_only
         try:
             self._migrate(new)
@@ -70,7 +74,7 @@ class Database:
             yield connection
 
     @contextlib.contextmanager
-    def writing(self, *, concurrent: bool = False) -> Iterator[Connection]:
+    def writing(self, *, concurrent: bool = False, unmarked: bool = False) -> Iterator[Connection]:
         """One writer at a time. What it wrote is on the disk when the block ends.
 
         On PostgreSQL, `concurrent` writers run beside each other, though never beside a plain
@@ -78,11 +82,28 @@ class Database:
         """
         if self.read_only:
             raise StateError("read-only", f"{self.name} or its folder is read-only")
-        with self._transaction(Access.SHARED if concurrent else Access.ALONE) as connection:
+        transaction = self._transaction(Access.SHARED if concurrent else Access.ALONE)
+        with transaction if unmarked else self.around_writes(transaction) as connection:
             self._check_fence(connection)
             yield connection
 
-    def settled(self) -> contextlib.AbstractContextManager[Connection]:
+    def watch(self, connection: Connection) -> Callable[[], bool]:
+        """Return what tells whether a transaction may have changed anything from here on."""
+        if not self.is_local:
+            return lambda: True
+        driver: Any = connection.connection.driver_connection
+        before = driver.total_changes
+        return lambda: bool(driver.total_changes != before)
+
+    def pretending(self) -> Transaction:
+        """Change what this process sees of a read-only file."""
+        if isinstance(self._kind, Sqlite) and self._kind.read_only:
+            copy = Path(self._resources.enter_context(tempfile.TemporaryDirectory()), "copy")
+            self._kind.copy_to(copy)
+            self._use(Sqlite(copy))
+        return self._transaction(Access.ALONE)
+
+    def settled(self) -> Transaction:
         """Read at a moment when every id handed out so far is committed or abandoned."""
         return self._transaction(self._kind.settled)
 
@@ -141,13 +162,9 @@ class Database:
             )
         from alembic import command, config
 
-        if isinstance(self._kind, Sqlite) and self.read_only:
-            copy = Path(self._resources.enter_context(tempfile.TemporaryDirectory()), "copy")
-            self._kind.copy_to(copy)
-            self._use(Sqlite(copy))
         settings = config.Config()
         settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        with self._transaction(Access.ALONE) as connection:
+        with self.pretending() if self.read_only else self._transaction(Access.ALONE) as connection:
             settings.attributes["connection"] = connection
             command.upgrade(settings, "head")
 

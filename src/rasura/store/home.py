@@ -15,9 +15,10 @@ from rasura.store.engines import URL_VARIABLE
 from rasura.store.fleet import Fleet
 from rasura.store.keyfile import read_seed, sync, write_seed
 from rasura.store.keys import Keyring, SigningKey, Surroundings
+from rasura.store.mark import Mark, unmark
 from rasura.store.owner import claim, is_claimed, unlock
 from rasura.store.recovery import Recovery, last_recovery, mark_recovered
-from rasura.store.release_keys import ReleaseKeys, keep_public
+from rasura.store.release_keys import SECRET_FILE, ReleaseKeys, keep_public
 from rasura.store.releases import Releases
 from rasura.store.sqlite import require_local_disk
 
@@ -54,7 +55,9 @@ class Home:
         try:
             seed = read_seed(path / SEED_FILE)
             unlock(self.database, seed, path / SEED_FILE)
-        except StateError:
+            self._mark = Mark(path, self.database, lambda: self.clock())
+            self._mark.guard()
+        except BaseException:
             self.close()
             raise
         self.keys = Keyring(self.database, seed, path, surroundings)
@@ -77,6 +80,15 @@ class Home:
     def recover_in_place(self) -> None:
         """Make safe a home that was put back by other means, such as a snapshot."""
         mark_recovered(self.database, self.clock())
+
+    def refuse_stray_release_key(self) -> None:
+        """For a worker or a gateway, whose home may have been made by copying the operator's."""
+        if self._mark.joined and (key := self.path / SECRET_FILE).exists():
+            raise StateError(
+                "release-key-here",
+                f"{key} signs firmware for the whole fleet, and a worker or gateway needs only "
+                f"{SEED_FILE}; see that you have the key elsewhere, and take it off this machine",
+            )
 
     def close(self) -> None:
         self.database.close()
@@ -131,6 +143,7 @@ def recover_home(path: Path, file: Path, around: Surroundings, *, trust_clock: b
                 )
             with contextlib.closing(Database(records)) as database:
                 mark_recovered(database, around.clock())
+                unmark(path, database)
             sync(records)
             if not seed_file.exists():
                 write_seed(seed_file, backup.seed)

@@ -8,11 +8,18 @@ from sqlalchemy import Connection, case, insert, literal, select, update
 from rasura.protocol.record import Stage, Verdict
 from rasura.store.database import Database
 from rasura.store.rows import decode
-from rasura.store.schema import devices, events, generations, readings, recoveries, releases
+from rasura.store.schema import (
+    devices,
+    downlinks,
+    events,
+    generations,
+    readings,
+    recoveries,
+    releases,
+)
 from rasura.store.verdicts import WAS_TRUSTED
 
 TOKEN_BYTES = 16
-_REASON = "the home was recovered from a backup; attest it again"
 
 
 @dataclass(frozen=True)
@@ -34,38 +41,45 @@ def last_recovery(connection: Connection) -> Recovery:
 
 
 def mark_recovered(database: Database, now: float) -> None:
-    """Retire every working key and all trust. Distrust stays."""
-    c = devices.c
-    revoked = c.running_id.in_(select(releases.c.id).where(releases.c.revoked))
     with database.writing() as connection:
-        number, token = last_recovery(connection).count + 1, os.urandom(TOKEN_BYTES)
-        connection.execute(insert(recoveries).values(number=number, at=now, token=token))
-        connection.execute(update(generations).values(retired=True))
-        connection.execute(
-            update(devices).values(
-                rewound=True,
-                holds_fill=False,  # it may have been installed since, and have data to lose
-                tried_at=None,
-                fresh_boot_at=None,
-                restart_nonce=None,
-                restart_asked_at=None,
-                turn=c.turn + 1,
-                settled_turn=c.turn + 1,
-                # Only a MAC could show that a device still has the install that was recorded.
-                install_digest=case((c.mac_key.is_not(None), c.install_digest)),
-                pending_digest=case((c.mac_key.is_not(None), c.pending_digest)),
-            )
+        forget(connection, now, "the home was recovered from a backup")
+
+
+def forget(connection: Connection, now: float, cause: str) -> None:
+    """Retire every working key, all trust and every queued command. Distrust stays."""
+    c, reason = devices.c, f"{cause}; attest it again"
+    revoked = c.running_id.in_(select(releases.c.id).where(releases.c.revoked))
+    number, token = last_recovery(connection).count + 1, os.urandom(TOKEN_BYTES)
+    connection.execute(insert(recoveries).values(number=number, at=now, token=token))
+    connection.execute(update(generations).values(retired=True))
+    connection.execute(
+        update(devices).values(
+            rewound=True,
+            holds_fill=False,  # it may have been installed since, and have data to lose
+            tried_at=None,
+            fresh_boot_at=None,
+            restart_nonce=None,
+            restart_asked_at=None,
+            turn=c.turn + 1,
+            settled_turn=c.turn + 1,
+            # Only a MAC could show that a device still has the install that was recorded.
+            install_digest=case((c.mac_key.is_not(None), c.install_digest)),
+            pending_digest=case((c.mac_key.is_not(None), c.pending_digest)),
         )
-        connection.execute(
-            update(devices)
-            .where(WAS_TRUSTED)
-            .values(verdict=Verdict.NONE, reason=_REASON, running_id=case((revoked, c.running_id)))
-        )
-        # The attestations that followed these are lost, and may have been bad.
-        unconfirmed = readings.c.device == c.name, readings.c.id > c.confirmed_reading
-        connection.execute(update(readings).where(*unconfirmed).values(unconfirmable=True))
-        noted = select(
-            devices.c.name, literal(now), literal("recover"), devices.c.verdict, literal(_REASON)
-        ).where(devices.c.stage != Stage.WRITING)  # such a record may yet be replaced
-        columns = ["device", "at", "kind", "verdict", "reason"]
-        connection.execute(insert(events).from_select(columns, noted))
+    )
+    connection.execute(
+        update(devices)
+        .where(WAS_TRUSTED)
+        .values(verdict=Verdict.NONE, reason=reason, running_id=case((revoked, c.running_id)))
+    )
+    # These may have been carried out since.
+    waiting = downlinks.c.delivered_at.is_(None), downlinks.c.expires_at > now
+    connection.execute(update(downlinks).where(*waiting).values(expires_at=now))
+    # The attestations that followed these are lost, and may have been bad.
+    unconfirmed = readings.c.device == c.name, readings.c.id > c.confirmed_reading
+    connection.execute(update(readings).where(*unconfirmed).values(unconfirmable=True))
+    noted = select(
+        devices.c.name, literal(now), literal("recover"), devices.c.verdict, literal(reason)
+    ).where(devices.c.stage != Stage.WRITING)  # such a record may yet be replaced
+    columns = ["device", "at", "kind", "verdict", "reason"]
+    connection.execute(insert(events).from_select(columns, noted))
