@@ -3,18 +3,29 @@ set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 target_compile_options(rasura PUBLIC -O1 -g ${sanitizers}
     $<$<COMPILE_LANGUAGE:C>:-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror>)
 target_compile_definitions(rasura PUBLIC RASURA_MAX_WRITE_BYTES=256)
-target_link_options(rasura PUBLIC ${sanitizers} -pthread)
+target_link_options(rasura PUBLIC ${sanitizers} -pthread
+    # support/release_key.h says why.
+    "LINKER:--wrap=rasura_slhdsa_update,--wrap=rasura_slhdsa_final,--wrap=rasura_slhdsa_verify")
 
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(support OBJECT ${support})
+target_include_directories(support PRIVATE ../src)
+target_link_libraries(support rasura)
+set(with_large_pages test_flash test_orders) # room for the widest writes, and for every record
 foreach(test ${tests})
     get_filename_component(name ${test} NAME_WE)
-    add_executable(${name} ${test} ${support})
+    add_executable(${name} ${test})
+    if(name IN_LIST with_large_pages)
+        target_sources(${name} PRIVATE ${support})
+        target_compile_definitions(${name} PRIVATE BENCH_PAGE_BYTES=2048)
+    else()
+        target_link_libraries(${name} support)
+    endif()
     target_include_directories(${name} PRIVATE ../src)
     target_link_libraries(${name} rasura)
     add_test(NAME ${name} COMMAND ${name})
 endforeach()
-target_compile_definitions(test_flash PRIVATE BENCH_PAGE_BYTES=2048) # room for the widest writes
 
 # The fuzzer links its own copies of the parsers, which report their coverage. Hashes and ciphers
 # would only slow that down. Source properties stay within this folder.
@@ -24,9 +35,9 @@ list(FILTER parsers INCLUDE REGEX
 list(FILTER parsers EXCLUDE REGEX "/with_[a-z_]*.c$")
 set_source_files_properties(${parsers} PROPERTIES COMPILE_OPTIONS -fsanitize-coverage=trace-pc)
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.c)
-add_executable(fuzz ${fuzzers} ${parsers} ${support})
+add_executable(fuzz ${fuzzers} ${parsers})
 target_include_directories(fuzz PRIVATE ../src)
-target_link_libraries(fuzz rasura)
+target_link_libraries(fuzz support rasura)
 
 set(FUZZ_SCALE 1 CACHE STRING "Multiplies the length of each fuzzing run")
 set(FUZZ_SEED 0 CACHE STRING "Chooses other fuzzing runs")

@@ -220,7 +220,7 @@ static rasura_status install(void)
 {
     const uint8_t *image = images[version];
     rasura_install job;
-    RASURA_TRY(rasura_install_begin(&job, &it.authority, 0, &manifest));
+    RASURA_TRY(rasura_install_begin(&job, &it.authority, NULL, 0, &manifest));
     RASURA_TRY(rasura_install_write(&job, 0, image, GAP_FROM));
     for (uint32_t at = GAP_TO; at < IMAGE_BYTES; at += 12) {
         RASURA_TRY(rasura_install_write(&job, at, image + at, 12));
@@ -230,13 +230,13 @@ static rasura_status install(void)
 
 static void check_slot(int finished)
 {
-    rasura_release current;
+    rasura_installation current;
     rasura_install_current(&current, device);
     const int may_start = rasura_install_check(device) == RASURA_OK;
-    CHECK(!finished || (may_start && current.version[0] == version));
+    CHECK(!finished || (may_start && current.release.version[0] == version));
     if (may_start) {
         CHECK(rasura_flash_readable(port, device->slot.start, device->slot.length) == RASURA_OK);
-        CHECK(memcmp(device->slot.start, images[current.version[0]], IMAGE_BYTES) == 0);
+        CHECK(memcmp(device->slot.start, images[current.release.version[0]], IMAGE_BYTES) == 0);
     }
 }
 

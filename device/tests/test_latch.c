@@ -101,11 +101,10 @@ static void enrolment_is_refused_without_a_mac_or_chance_or_with_fast_boot(void)
         RASURA_OPTION_SIGNATURE, RASURA_OPTION_MAC | RASURA_OPTION_FAST_BOOT, RASURA_OPTION_MAC};
     for (size_t i = 0; i < sizeof options; i++) {
         visitor_unbox(1);
-        rasura_own_secret *own = (rasura_own_secret *)rom.owner.pages;
-        own->identity.options = options[i];
-        rasura_store_le32(own->crc, rasura_crc32(0, own, offsetof(rasura_own_secret, crc)));
+        ((rasura_identity *)rom.owner.pages)->options = options[i];
+        const size_t length = owner_close_pages(&rom.owner, sizeof(rasura_charter));
         rom.owner.board.random_fails = i == 2;
-        CHECK(rasura_device_enrol(&rom.owner.device, rom.owner.pages, sizeof *own) ==
+        CHECK(rasura_device_enrol(&rom.owner.device, rom.owner.pages, length) ==
               (i == 2 ? RASURA_ERROR_HARDWARE : RASURA_ERROR_UNSUPPORTED));
         CHECK(rom.owner.board.operations == 0);
     }
@@ -165,7 +164,11 @@ static void no_install_or_erasure_repeats_a_boot_number_or_an_epoch(void)
     set_up();
     for (uint8_t boot = 1; boot <= 3; boot++) {
         CHECK(boot_number() == boot);
-        CHECK(rasura_key_link(link_key, keys.link_root, claims->evidence.install_id) == boot);
+        uint8_t root[RASURA_KEY_BYTES];
+        const uint8_t salt[RASURA_LINK_SALT_BYTES] = {boot};
+        rasura_key_derive_for(root, keys.link_root, RASURA_LABEL_SALTED_LINK_ROOT, salt,
+                              sizeof salt);
+        CHECK(rasura_key_link(link_key, root, claims->evidence.install_id) == boot);
         for (int i = 0; i < RASURA_EPOCHS_A_BOOT; i++) {
             CHECK(open_link() == RASURA_OK && rasura_load_le32(grant->epoch) > last);
             CHECK(memcmp(grant->key, link_key, sizeof link_key) == 0);

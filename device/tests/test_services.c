@@ -45,7 +45,7 @@ static rasura_message manifest_of(const uint8_t image[IMAGE_BYTES], uint8_t vers
 static rasura_status install(rasura_message manifest, const uint8_t image[IMAGE_BYTES])
 {
     rasura_install job;
-    RASURA_TRY(rasura_install_begin(&job, &it.authority, 0, &manifest));
+    RASURA_TRY(rasura_install_begin(&job, &it.authority, NULL, 0, &manifest));
     RASURA_TRY(rasura_install_write(&job, 0, image, IMAGE_BYTES));
     return rasura_install_finish(&job);
 }
@@ -147,11 +147,11 @@ static void a_cut_in_an_install_starts_no_mixture_and_forgets_no_version(void)
         was_cut = (unsigned long)bench_power_up(&it.board);
         CHECK(was_cut || (status == RASURA_OK && rasura_install_check(device) == RASURA_OK));
 
-        rasura_release current;
+        rasura_installation current;
         rasura_install_current(&current, device);
-        CHECK(current.version[0] >= 2);
+        CHECK(current.release.version[0] >= 2);
         if (rasura_install_check(device) == RASURA_OK) {
-            const uint8_t *image = current.version[0] == 2 ? old : new;
+            const uint8_t *image = current.release.version[0] == 2 ? old : new;
             CHECK(memcmp(device->slot.start, image, IMAGE_BYTES) == 0);
         }
         it.authority = authority;

@@ -65,6 +65,14 @@ def rom(site, tiny):
         assert (flash_of(machine), machine.counters.flash_operations) == before
 
 
+@pytest.fixture
+def obedient(site, tiny):
+    """The same, for a test in which the ROM obeys an order, and so counts it."""
+    site.running("dev", tiny)
+    with channel_to(site) as (channel, _):
+        yield channel
+
+
 @pytest.mark.parametrize("kind", COMMANDS)
 def test_an_unsigned_or_altered_command_changes_nothing(site, tiny, kind):
     site.running("dev", tiny)
@@ -112,11 +120,11 @@ def test_a_command_needs_the_nonce_that_the_rom_gave_last(site, rom, kind):
     assert refusal(rom, withheld) == Status.STALE
 
 
-def test_a_nonce_serves_one_command(site, rom):
-    erasure = erase_command(site, hello(rom).nonce, memory=Memory.RAM)
+def test_a_nonce_serves_one_command(site, obedient):
+    erasure = erase_command(site, hello(obedient).nonce, memory=Memory.RAM)
     request = signed(site, erasure.request)
-    assert refusal(rom, request) is None
-    assert refusal(rom, request) == Status.STALE
+    assert refusal(obedient, request) is None
+    assert refusal(obedient, request) == Status.STALE
 
 
 def test_a_recorded_restore_cannot_be_played_again(site, tiny):
@@ -170,17 +178,17 @@ def test_a_newer_generation_revokes_the_older_for_good(site, tiny, seed):
     assert site.verifier.attest("dev").verdict is Verdict.NONE
 
 
-def test_a_manifest_that_asks_for_a_proof_needs_one_of_the_whole_device(site, rom):
+def test_a_manifest_that_asks_for_a_proof_needs_one_of_the_whole_device(site, obedient):
     def offer(nonce):
         manifest = manifest_for(site, nonce, PAYLOAD, flags=InstallFlags.AFTER_PROOF)
-        return refusal(rom, signed(site, manifest))
+        return refusal(obedient, signed(site, manifest))
 
-    assert offer(hello(rom).nonce) == Status.STATE
-    erasure = erase_command(site, hello(rom).nonce, memory=Memory.RAM)
-    rom.call(signed(site, erasure.request), 5)
+    assert offer(hello(obedient).nonce) == Status.STATE
+    erasure = erase_command(site, hello(obedient).nonce, memory=Memory.RAM)
+    obedient.call(signed(site, erasure.request), 5)
     for offset, part in erasure.fill():
-        rom.stream(offset, part, 0, lambda count: None)
-    proof = rom.finish(bytes(32), 5)
+        obedient.stream(offset, part, 0, lambda count: None)
+    proof = obedient.finish(bytes(32), 5)
     assert offer(proof[34:50]) == Status.STATE
 
 

@@ -71,15 +71,6 @@ rasura_status __wrap_rasura_wots_sign(uint8_t *signature, const rasura_wots_key 
     return __real_rasura_wots_sign(signature, key, known);
 }
 
-/* The verifier's signature involves no secret. */
-rasura_status __wrap_rasura_command_open(void *request, size_t size, rasura_message_type type,
-                                         const rasura_authority *authority,
-                                         const rasura_message *message)
-{
-    (void)type, (void)authority, (void)message;
-    rasura_wipe(request, size);
-    return RASURA_OK;
-}
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 int with_sha256(inputs *given)
@@ -145,35 +136,6 @@ int with_puf(inputs *given)
     return rasura_puf_rebuild(out, given->secret, given->helper_data);
 }
 
-/* The PUF, a MAC, the next public key and a one-time signature. */
-static int attest(inputs *given, uint8_t suite, uint8_t one_time_type)
-{
-    static uint8_t pages[sizeof(rasura_identity) + RASURA_PUF_HELPER_BYTES];
-    const rasura_identity identity = {.suite = suite,
-                                      .one_time_type = one_time_type,
-                                      .options = RASURA_OPTION_MAC | RASURA_OPTION_SIGNATURE};
-    static const rasura_port port = {.page_bytes = PAGE_BYTES};
-    const rasura_device device = {.port = &port,
-                                  .identity = {pages, sizeof pages},
-                                  .slot = {pages, sizeof pages},
-                                  .puf = {given->secret, sizeof given->secret}};
-    const rasura_authority authority = {.device = &device};
-    rasura_message message = {out, 0, sizeof out};
-    rasura_copy(pages, &identity, sizeof identity);
-    rasura_copy(pages + sizeof identity, given->helper_data, sizeof given->helper_data);
-    return rasura_attest(&authority, known, &message);
-}
-
-int with_lmots_attestation(inputs *given)
-{
-    return attest(given, RASURA_SUITE_LMS, RASURA_LMOTS_W4);
-}
-
-int with_wots_attestation(inputs *given)
-{
-    return attest(given, RASURA_SUITE_XMSS, 2 /* w = 4 */);
-}
-
 static uint8_t flash[4 * PAGE_BYTES];
 
 static void read_flash(void *context, uint8_t *to, const uint8_t *from, size_t length)
@@ -201,6 +163,56 @@ static rasura_status program_flash(void *context, uint8_t *to, const uint8_t *fr
 
 static const rasura_port port = {
     .read = read_flash, .erase = erase_flash, .program = program_flash, .page_bytes = PAGE_BYTES};
+
+/* The PUF, the seed and the check of an order's MAC; then, if that is right, the reply's MAC, the
+ * next public key and a one-time signature. */
+static rasura_status attest(inputs *given, uint8_t suite, uint8_t one_time_type, uint8_t error)
+{
+    static uint8_t pages[sizeof(rasura_charter) + RASURA_PUF_HELPER_BYTES + 2 * RASURA_WORD_BYTES];
+    const rasura_identity identity = {.format = RASURA_IDENTITY_FORMAT_CHARTER,
+                                      .suite = suite,
+                                      .one_time_type = one_time_type,
+                                      .options = RASURA_OPTION_MAC | RASURA_OPTION_SIGNATURE |
+                                                 RASURA_OPTION_MAC_ORDERS};
+    const rasura_device device = {.port = &port,
+                                  .journal = {&port, {flash, sizeof flash}},
+                                  .identity = {pages, sizeof pages},
+                                  .slot = {pages, sizeof pages},
+                                  .puf = {given->secret, sizeof given->secret}};
+    const rasura_authority authority = {.device = &device};
+    const size_t size = sizeof(rasura_attest_request);
+    rasura_message message = {out, size + RASURA_HMAC_BYTES, sizeof out};
+    uint8_t key[RASURA_KEY_BYTES];
+    rasura_copy(pages, &identity, sizeof identity);
+    rasura_copy(pages + sizeof(rasura_charter), given->helper_data, sizeof given->helper_data);
+    RASURA_TRY(rasura_journal_write(&device.journal, RASURA_RECORD_SALT, known, sizeof known));
+
+    rasura_wipe(out, size);
+    out[0] = RASURA_MESSAGE_ATTEST;
+    out[1] = RASURA_MESSAGE_VERSION;
+    RASURA_TRY(rasura_device_seed(key, &device));
+    rasura_key_derive(key, key, RASURA_LABEL_ORDER, 0);
+    rasura_hkdf_extract(out + size, key, sizeof key, out, size);
+    for (size_t i = 0; i < RASURA_HMAC_BYTES; i++) { /* where it is wrong differs with the secret */
+        out[size + i] ^= error & (key[i] | (i == RASURA_HMAC_BYTES - 1));
+    }
+    return rasura_attest(&authority, known, &message);
+}
+
+int with_lmots_attestation(inputs *given)
+{
+    return attest(given, RASURA_SUITE_LMS, RASURA_LMOTS_W4, 0);
+}
+
+int with_wots_attestation(inputs *given)
+{
+    return attest(given, RASURA_SUITE_XMSS, 2 /* w = 4 */, 0);
+}
+
+int with_forged_order(inputs *given)
+{
+    return attest(given, RASURA_SUITE_LMS, RASURA_LMOTS_W4, 1) != RASURA_ERROR_SIGNATURE;
+}
 
 static int seal_and_open(rasura_link *link, const uint8_t *data, rasura_status due)
 {

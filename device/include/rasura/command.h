@@ -88,9 +88,13 @@ typedef struct rasura_generation {
 /* Whose commands the device obeys now. It lives in the ROM's private memory. */
 typedef struct rasura_authority {
     const rasura_device *device;
-    rasura_generation generation;
+    union {
+        rasura_generation generation;          /* with signed orders */
+        uint8_t approved[RASURA_DIGEST_BYTES]; /* the SHA-256 of the last statement that verified */
+    } held;
     uint8_t nonce[RASURA_NONCE_BYTES];
     uint8_t nonce_unspent;
+    uint8_t boot_number[4]; /* for the nonces of a chip with no random source */
 } rasura_authority;
 
 /* Starts from the generation in trusted storage, or from none on a board without it. */
@@ -105,15 +109,21 @@ RASURA_MUST_CHECK rasura_status rasura_authority_advance(rasura_authority *autho
 RASURA_MUST_CHECK rasura_status rasura_authority_challenge(uint8_t out[RASURA_NONCE_BYTES],
                                                            rasura_authority *authority);
 
+/* Whether the device has an identity, and that calls for MAC orders. */
+int rasura_device_takes_macs(const rasura_device *device);
+
 /* Copies the first `size` bytes of `message` to `out`, which starts with a rasura_command, and
- * checks the copy: its type, its addressee, and the signature that makes up the rest. */
+ * checks the copy: its type, its addressee, and the signature or MAC that makes up the rest. If
+ * that holds, `seed` is the device's, for the caller to wipe. It may be NULL only with signed
+ * orders. */
 RASURA_MUST_CHECK rasura_status rasura_command_open(void *out, size_t size,
                                                     rasura_message_type type,
                                                     const rasura_authority *authority,
-                                                    const rasura_message *message);
+                                                    const rasura_message *message, uint8_t *seed);
 
 /* The same, for a command that changes the device. The device must be locked, and the bytes after
- * the rasura_command must be its nonce, which this spends. */
+ * the rasura_command must be its nonce, which this spends. Call
+ * rasura_state_obey before acting on it. */
 RASURA_MUST_CHECK rasura_status rasura_command_open_once(void *out, size_t size,
                                                          rasura_message_type type,
                                                          rasura_authority *authority,

@@ -48,7 +48,7 @@ typedef struct rasura_charter {
     rasura_identity identity;                      /* with MAC orders, its root key is zeros */
     uint8_t release_key[RASURA_RELEASE_KEY_BYTES]; /* the first; zeros with signed orders */
     /* The host's randomness, which the ROM mixes with its own into the device's secret. The pages
-     * hold that secret here, or zeros if there is a PUF: it is then a salt, in the journal. */
+     * hold that secret here, unless there is isolation: it is then a salt, in the journal. */
     uint8_t entropy[RASURA_KEY_BYTES];
 } rasura_charter;
 
@@ -76,13 +76,16 @@ int rasura_device_is_isolated(const rasura_device *device);
 
 rasura_enrolment rasura_device_enrolment(const rasura_device *device);
 
-/* Meaningful unless the device is blank. */
+/* Whether the identity pages are locked for life. A later owner then brings no helper data. */
+int rasura_device_keeps_pages(const rasura_device *device);
+
+/* Meaningful unless the device is blank. It may point into the journal: keep it over no write. */
 const rasura_identity *rasura_device_identity(const rasura_device *device);
 
-/* Replaces the identity with `pages` (identity, helper data or entropy, and CRC) and empties
- * the journal. */
-RASURA_MUST_CHECK rasura_status rasura_device_enrol(const rasura_device *device,
-                                                    const uint8_t *pages, size_t length);
+/* Draws a new secret, and replaces the identity and the journal. `pages` is a rasura_charter, any
+ * helper data and a CRC-32; this overwrites its entropy. */
+RASURA_MUST_CHECK rasura_status rasura_device_enrol(const rasura_device *device, uint8_t *pages,
+                                                    size_t length);
 
 /* Makes the identity permanent, if it is the one with this id. May be repeated. */
 RASURA_MUST_CHECK rasura_status rasura_device_lock(const rasura_device *device,

@@ -1,4 +1,4 @@
-/* Signed install, and the check that decides at each reset whether the slot may run. */
+/* An install in place, and the check that decides at each reset whether the slot may run. */
 #ifndef RASURA_INSTALL_H
 #define RASURA_INSTALL_H
 
@@ -68,7 +68,7 @@ RASURA_MUST_CHECK rasura_status rasura_install_matches(const rasura_release *rel
                                                        const rasura_device *device);
 
 typedef struct rasura_install {
-    rasura_manifest manifest;
+    rasura_installation record;
     const rasura_device *device;
     uint32_t written; /* nothing below this offset will be written again */
     rasura_writer writer;
@@ -76,30 +76,36 @@ typedef struct rasura_install {
 
 /* Reads the record of the last completed install. Once that has been retired, only its version is
  * left; before the first install, or after a failure to read, everything is zero. */
-void rasura_install_current(rasura_release *out, const rasura_device *device);
+void rasura_install_current(rasura_installation *out, const rasura_device *device);
 
 /* Returns RASURA_OK if the slot may be started. */
 RASURA_MUST_CHECK rasura_status rasura_install_check(const rasura_device *device);
 
 /* Reads the record of the last install, and returns RASURA_OK only if the slot matches it now.
  * Fast boot does not skip this. */
-RASURA_MUST_CHECK rasura_status rasura_install_verify(rasura_release *out,
+RASURA_MUST_CHECK rasura_status rasura_install_verify(rasura_installation *out,
                                                       const rasura_device *device);
+
+/* Writes the link key of an install, and returns its link address. */
+uint32_t rasura_install_link_key(uint8_t out[RASURA_LINK_KEY_BYTES],
+                                 const uint8_t seed[RASURA_KEY_BYTES], const rasura_device *device,
+                                 const rasura_installation *record);
 
 /* Withdraws the slot's right to run. Call it before anything changes the slot. */
 RASURA_MUST_CHECK rasura_status rasura_install_retire(const rasura_device *device);
 
-/* Checks the manifest in `message`; if it is good, retires the slot and erases it.
- * `proved` says that the whole device was proved erased and the ROM not left since. */
+/* Checks the order in `message`; if it is good, retires the slot and erases it. `board` is the
+ * fingerprint. `proved` says that the whole device was proved erased and the ROM not left since. */
 RASURA_MUST_CHECK rasura_status rasura_install_begin(rasura_install *install,
-                                                     rasura_authority *authority, int proved,
+                                                     rasura_authority *authority,
+                                                     const uint8_t board[8], int proved,
                                                      const rasura_message *message);
 
 /* Writes whole words of the image. Offsets rise and may leave gaps; a repeat is ignored. */
 RASURA_MUST_CHECK rasura_status rasura_install_write(rasura_install *install, uint32_t offset,
                                                      const uint8_t *data, size_t length);
 
-/* Hashes the slot from flash and, if it matches the manifest, lets it run. */
+/* Hashes the slot from flash and, if it matches, raises the security number and lets it run. */
 RASURA_MUST_CHECK rasura_status rasura_install_finish(rasura_install *install);
 
 #ifdef __cplusplus

@@ -41,11 +41,21 @@ RASURA_MUST_CHECK rasura_status rasura_journal_read(void *out, size_t length,
                                                     const rasura_journal *journal,
                                                     rasura_record_kind kind);
 
+/* Returns where that record lies in flash, or NULL. It stays there until the second write from now.
+ */
+const uint8_t *rasura_journal_locate(size_t length, const rasura_journal *journal,
+                                     rasura_record_kind kind);
+
 /* Replaces the live record of a kind. `length` is a multiple of RASURA_WORD_BYTES, and all live
  * records together, each padded to whole write units, must fit in the smallest sector. */
 RASURA_MUST_CHECK rasura_status rasura_journal_write(const rasura_journal *journal,
                                                      rasura_record_kind kind, const void *record,
                                                      size_t length);
+
+/* Drops, all at once, each kind whose bit is not set in `kinds`. Then it erases every sector but
+ * the new one, so that nothing is left of them, or of any record that was replaced. */
+RASURA_MUST_CHECK rasura_status rasura_journal_keep_only(const rasura_journal *journal,
+                                                         unsigned kinds);
 
 /* Beside its record, each kind can have a note: a small number that takes one write unit to
  * replace, where a record takes at least three words. This returns the live one, or 0. */

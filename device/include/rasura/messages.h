@@ -50,13 +50,12 @@ typedef struct rasura_own_secret {
     uint8_t crc[4];
 } rasura_own_secret;
 
-/* The reply to SHARED_KEYS, whose request is its tag alone. Keys that the identity's options do not
- * call for are zeros. */
+/* The reply to SHARED_KEYS, whose request is its tag alone. */
 typedef struct rasura_shared_keys {
     rasura_tag tag;
     uint8_t mac_key[RASURA_KEY_BYTES];
     uint8_t link_root[RASURA_KEY_BYTES];
-    uint8_t first_key[RASURA_DIGEST_BYTES]; /* the public half of one-time key 0 */
+    uint8_t first_key[RASURA_DIGEST_BYTES]; /* the public half of one-time key 0, or zeros */
     uint8_t order_key[RASURA_KEY_BYTES];
 } rasura_shared_keys;
 

@@ -41,6 +41,12 @@ typedef struct rasura_transfer_order {
     uint8_t subject[RASURA_RELEASE_KEY_BYTES];
 } rasura_transfer_order;
 
+void rasura_own_record_read(uint8_t out[RASURA_OWN_RECORD_BYTES], const rasura_device *device);
+
+/* Spends the count of an order that has been opened, and keeps its record. */
+RASURA_MUST_CHECK rasura_status rasura_own_record_write(const rasura_device *device,
+                                                        const rasura_record_order *order);
+
 #ifdef __cplusplus
 }
 #endif

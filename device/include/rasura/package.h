@@ -18,7 +18,7 @@ enum {
 
 typedef enum rasura_purpose {
     RASURA_PURPOSE_PACKAGE = 1,
-    RASURA_PURPOSE_RESTORE = 2,     /* the subject is the digest of the image to install */
+    RASURA_PURPOSE_RESTORE = 2,     /* the subject is the SHA-256 of a rasura_package */
     RASURA_PURPOSE_RELEASE_KEY = 3, /* the subject is the new release key */
     RASURA_PURPOSE_NEW_OWNER = 4    /* the subject is zeros */
 } rasura_purpose;
@@ -48,6 +48,12 @@ typedef struct rasura_consent {
     uint8_t order_count[4]; /* as in the order that carries it out */
     uint8_t subject[32];
 } rasura_consent;
+
+void rasura_heading_for(rasura_heading *out, rasura_purpose purpose);
+
+/* Returns OK if a statement is the one whose SHA-256 is `approved`, and else SIGNATURE. */
+RASURA_MUST_CHECK rasura_status rasura_statement_is(const uint8_t approved[RASURA_DIGEST_BYTES],
+                                                    const void *statement, size_t length);
 
 /* Writes the consent that `order` needs. */
 void rasura_consent_for(rasura_consent *out, rasura_purpose purpose, const rasura_counted *order,

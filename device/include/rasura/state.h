@@ -35,6 +35,13 @@ RASURA_MUST_CHECK rasura_status rasura_state_write(const rasura_device *device,
 /* Raises the order count of `state`, for the caller to write. STALE unless it was `count`. */
 RASURA_MUST_CHECK rasura_status rasura_state_count(rasura_state *state, const uint8_t count[4]);
 
+/* Raises the count and writes it, for an order that was fresh by the device's nonce. Without
+ * isolation it does nothing. */
+RASURA_MUST_CHECK rasura_status rasura_state_obey(const rasura_device *device);
+
+/* Of rasura_mark. A device without isolation keeps none. */
+uint8_t rasura_state_marks(const rasura_device *device);
+
 /* Clears and then sets marks, and writes only if that changes them. Without isolation it does
  * nothing. */
 RASURA_MUST_CHECK rasura_status rasura_state_mark(const rasura_device *device, uint8_t clear,

@@ -1,6 +1,8 @@
 #include "rasura/attest.h"
 
 #include "base/internal.h"
+#include "keys/isolation.h"
+#include "keys/suites.h"
 #include "one_time.h"
 #include "rasura/sha256.h"
 
@@ -11,10 +13,12 @@ typedef struct chain_link {
     rasura_next_key next;
 } chain_link;
 
-/* What the MAC vouches for. The reply to ATTEST stops before the condition. */
+/* What the MAC vouches for. The reply to ATTEST stops before the condition; with MAC orders,
+ * the next key follows at once. */
 typedef struct findings {
     rasura_evidence evidence;
     rasura_condition condition;
+    rasura_next_key room;
 } findings;
 
 /* Everything is worked out in private memory; the message only ever receives finished values. */
@@ -37,30 +41,89 @@ static size_t reply_bytes(const rasura_identity *identity, size_t found_bytes)
     return length;
 }
 
-static rasura_status append_chain_link(rasura_message *reply, const uint8_t seed[RASURA_KEY_BYTES],
-                                       const rasura_identity *identity, uint32_t index, int matches)
+static rasura_status make_link(chain_link *link, const uint8_t seed[RASURA_KEY_BYTES],
+                               const rasura_identity *identity, uint32_t index)
 {
-    chain_link link;
-    link.tag.type = RASURA_MESSAGE_NEXT_KEY;
-    link.tag.version = RASURA_MESSAGE_VERSION;
-    rasura_copy(link.device_id, identity->device_id, RASURA_ID_BYTES);
-    store_le32(link.index, index);
+    link->tag.type = RASURA_MESSAGE_NEXT_KEY;
+    link->tag.version = RASURA_MESSAGE_VERSION;
+    rasura_copy(link->device_id, identity->device_id, RASURA_ID_BYTES);
+    store_le32(link->index, index);
+    rasura_next_key *next = &link->next;
+    rasura_key_derive(next->match_digest, seed, RASURA_LABEL_MATCH_SECRET, index);
+    rasura_sha256_hash(next->match_digest, next->match_digest, RASURA_KEY_BYTES);
+    rasura_key_derive(next->mismatch_digest, seed, RASURA_LABEL_MISMATCH_SECRET, index);
+    rasura_sha256_hash(next->mismatch_digest, next->mismatch_digest, RASURA_KEY_BYTES);
+    return rasura_one_time(next->public_key, seed, identity, index + 1, NULL, 0);
+}
 
-    RASURA_TRY(rasura_one_time(link.next.public_key, seed, identity, index + 1, NULL, 0));
-
-    uint8_t secret[RASURA_KEY_BYTES];
-    rasura_key_derive(secret, seed, RASURA_LABEL_MATCH_SECRET, index);
-    rasura_sha256_hash(link.next.match_digest, secret, sizeof secret);
-    rasura_key_derive(secret, seed, RASURA_LABEL_MISMATCH_SECRET, index);
-    rasura_sha256_hash(link.next.mismatch_digest, secret, sizeof secret);
-    if (matches) { /* the reply tells anyone which it was */
-        rasura_key_derive(secret, seed, RASURA_LABEL_MATCH_SECRET, index);
+/* What a cut left unreadable measures as zeros. The device must still say who it is. */
+static rasura_status measure(uint8_t out[RASURA_DIGEST_BYTES], const rasura_device *device,
+                             const rasura_attest_request *request)
+{
+    const uint32_t offset = load_le32(request->offset);
+    const uint32_t length = load_le32(request->length);
+    if (offset > device->slot.length || length > device->slot.length - offset) {
+        return RASURA_ERROR_MALFORMED;
     }
-    append(reply, &link.next, sizeof link.next);
-    append(reply, secret, sizeof secret);
+    const uint8_t *range = device->slot.start + offset;
+    const size_t into_word = offset % RASURA_WORD_BYTES;
+    rasura_wipe(out, RASURA_DIGEST_BYTES);
+    if (rasura_flash_readable(device->port, range - into_word, (size_t)length + into_word) ==
+        RASURA_OK) {
+        rasura_sha256_hash(out, range, (size_t)length);
+    }
+    return RASURA_OK;
+}
 
-    uint8_t *signature = reply->bytes + reply->length;
-    reply->length += rasura_one_time_signature_bytes(identity);
+static rasura_status answer(rasura_message *message, const uint8_t seed[RASURA_KEY_BYTES],
+                            const rasura_device *device, const rasura_attest_request *request,
+                            findings *found)
+{
+    const rasura_message_type type = (rasura_message_type)request->command.tag.type;
+    const rasura_tag tag = {(uint8_t)(type | RASURA_MESSAGE_REPLY), RASURA_MESSAGE_VERSION};
+    const rasura_identity *identity = rasura_device_identity(device);
+    const int signs = identity->options & RASURA_OPTION_SIGNATURE;
+    const uint32_t index = load_le32(request->index);
+    const size_t found_bytes =
+        sizeof found->evidence + (type == RASURA_MESSAGE_EXAMINE ? sizeof found->condition : 0);
+    if (index == UINT32_MAX) {
+        return RASURA_ERROR_MALFORMED;
+    }
+    RASURA_TRY(measure(found->evidence.measurement, device, request));
+    if (message->capacity < reply_bytes(identity, found_bytes)) {
+        return RASURA_ERROR_SPACE;
+    }
+    const int clean =
+        rasura_equal(found->evidence.measurement, request->expected, RASURA_DIGEST_BYTES) &&
+        !(found->condition.marks & RASURA_MARK_TAMPERED);
+
+    chain_link link;
+    uint8_t value[RASURA_DIGEST_BYTES];
+    size_t vouched_bytes = found_bytes;
+    if (signs) {
+        RASURA_TRY(make_link(&link, seed, identity, index));
+        if (has_mac_orders(identity)) { /* so that a verifier can pick the chain up anywhere */
+            rasura_copy((uint8_t *)found + found_bytes, &link.next, sizeof link.next);
+            vouched_bytes += sizeof link.next;
+        }
+    }
+    message->length = 0;
+    append(message, &tag, sizeof tag);
+    append(message, found, found_bytes);
+    if (identity->options & RASURA_OPTION_MAC) {
+        rasura_command_mac(value, seed, type, request, sizeof *request, found, vouched_bytes);
+        append(message, value, sizeof value);
+    }
+    if (!signs) {
+        return RASURA_OK;
+    }
+    /* The reply tells anyone which it was. */
+    rasura_key_derive(value, seed, clean ? RASURA_LABEL_MATCH_SECRET : RASURA_LABEL_MISMATCH_SECRET,
+                      index);
+    append(message, &link.next, sizeof link.next);
+    append(message, value, sizeof value);
+    uint8_t *signature = message->bytes + message->length;
+    message->length += rasura_one_time_signature_bytes(identity);
     return rasura_one_time(signature, seed, identity, index, &link, sizeof link);
 }
 
@@ -69,54 +132,18 @@ rasura_status rasura_examine(const rasura_authority *authority,
                              const rasura_condition *condition, rasura_message *message)
 {
     const int examines = message->length && message->bytes[0] == RASURA_MESSAGE_EXAMINE;
-    const rasura_message_type type = examines ? RASURA_MESSAGE_EXAMINE : RASURA_MESSAGE_ATTEST;
-    const size_t found_bytes = examines ? sizeof(findings) : sizeof(rasura_evidence);
-    const rasura_tag tag = {(uint8_t)(type | RASURA_MESSAGE_REPLY), RASURA_MESSAGE_VERSION};
-    const rasura_device *device = authority->device;
-    const rasura_identity *identity = rasura_device_identity(device);
     rasura_attest_request request;
-    RASURA_TRY(rasura_command_open(&request, sizeof request, type, authority, message));
-
-    uint32_t index = load_le32(request.index);
-    uint32_t offset = load_le32(request.offset);
-    uint32_t length = load_le32(request.length);
-    if (index == UINT32_MAX || offset > device->slot.length ||
-        length > device->slot.length - offset) {
-        return RASURA_ERROR_MALFORMED;
-    }
-    if (message->capacity < reply_bytes(identity, found_bytes)) {
-        return RASURA_ERROR_SPACE;
-    }
-
     findings found;
-    const uint8_t *range = device->slot.start + offset;
-    const size_t into_word = offset % RASURA_WORD_BYTES;
-    /* What a cut left unreadable measures as zeros. The device must still say who it is. */
-    rasura_wipe(&found, sizeof found);
-    if (rasura_flash_readable(device->port, range - into_word, (size_t)length + into_word) ==
-        RASURA_OK) {
-        rasura_sha256_hash(found.evidence.measurement, range, (size_t)length);
+    uint8_t seed[RASURA_KEY_BYTES];
+    if (!is_isolated(authority->device)) {
+        return RASURA_ERROR_UNSUPPORTED; /* any application could give the same answer */
     }
+    RASURA_TRY(rasura_command_open(&request, sizeof request,
+                                   examines ? RASURA_MESSAGE_EXAMINE : RASURA_MESSAGE_ATTEST,
+                                   authority, message, seed));
     rasura_copy(found.evidence.install_id, install_id, RASURA_ID_BYTES);
     rasura_copy(&found.condition, condition, sizeof found.condition);
-
-    uint8_t seed[RASURA_KEY_BYTES];
-    RASURA_TRY(rasura_device_seed(seed, device));
-    rasura_status status = RASURA_OK;
-    message->length = 0;
-    append(message, &tag, sizeof tag);
-    append(message, &found, found_bytes);
-    if (identity->options & RASURA_OPTION_MAC) {
-        uint8_t mac[RASURA_DIGEST_BYTES];
-        rasura_command_mac(mac, seed, type, &request, sizeof request, &found, found_bytes);
-        append(message, mac, sizeof mac);
-    }
-    if (identity->options & RASURA_OPTION_SIGNATURE) {
-        int matches =
-            rasura_equal(found.evidence.measurement, request.expected, RASURA_DIGEST_BYTES);
-        int clean = matches && !(condition->marks & RASURA_MARK_TAMPERED);
-        status = append_chain_link(message, seed, identity, index, clean);
-    }
+    const rasura_status status = answer(message, seed, authority->device, &request, &found);
     rasura_wipe(seed, sizeof seed);
     return status;
 }

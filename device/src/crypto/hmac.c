@@ -47,15 +47,13 @@ void rasura_hmac_update(rasura_hmac *context, const void *data, size_t length)
 
 void rasura_hmac_final(rasura_hmac *context, uint8_t out[32])
 {
-    uint8_t digest[RASURA_SHA256_BYTES];
     rasura_sha256 *hash = &context->inner;
-    rasura_sha256_final(hash, digest);
+    rasura_sha256_final(hash, out); /* the inner hash, for now */
 
     rasura_copy(hash->state, context->outer, sizeof hash->state);
     hash->length = sizeof hash->block;
-    rasura_sha256_update(hash, digest, sizeof digest);
+    rasura_sha256_update(hash, out, RASURA_SHA256_BYTES);
     rasura_sha256_final(hash, out);
-    rasura_wipe(digest, sizeof digest);
     rasura_wipe(context->outer, sizeof context->outer);
 }
 #endif

@@ -1,6 +1,7 @@
 #include "rasura/erase.h"
 
 #include "base/internal.h"
+#include "keys/isolation.h"
 #include "protocols.h"
 
 static uint32_t cells_in(const rasura_region *regions, size_t count)
@@ -22,11 +23,10 @@ static int is_full(const rasura_erasure *erasure)
     return erasure->filled / RASURA_CELL_BYTES == erasure->cells.count;
 }
 
-/* A board without isolation has no key, whatever its options say. */
+/* A board without isolation can vouch for nothing, whatever its options say. */
 static int shares_a_key(const rasura_device *device)
 {
-    return rasura_device_is_isolated(device) &&
-           (rasura_device_identity(device)->options & RASURA_OPTION_MAC);
+    return is_isolated(device) && (rasura_device_identity(device)->options & RASURA_OPTION_MAC);
 }
 
 /* MACs the proof, if the device shares a key. Otherwise a stand-in could answer for it. */

@@ -209,12 +209,17 @@ RASURA_NOINLINE static int carry(draft *entry, const page *from, unsigned kind)
     return live.entry != 0;
 }
 
+RASURA_INLINE void step_on(page *to, const rasura_region *pages)
+{
+    uint8_t *const after = to->start + size_of(to);
+    to->start = to->serial && after < pages->start + pages->length ? after : pages->start;
+}
+
 /* Moves on round the ring, to a page that it erases. */
 RASURA_NOINLINE static rasura_status turn_page(draft *entry, const rasura_region *pages)
 {
     page *const to = &entry->to;
-    uint8_t *const after = to->start + size_of(to);
-    to->start = to->serial && after < pages->start + pages->length ? after : pages->start;
+    step_on(to, pages);
     to->serial++;
     entry->offset = entry_bytes(to, WORD);
     return to->port->erase(to->port->context, to->start);
@@ -327,6 +332,39 @@ rasura_status rasura_journal_read(void *out, size_t length, const rasura_journal
     return rasura_flash_read(journal->port, out, current.start + live.entry + WORD, length);
 }
 
+const uint8_t *rasura_journal_locate(size_t length, const rasura_journal *journal,
+                                     rasura_record_kind kind)
+{
+    page current;
+    find_newest(&current, journal);
+    search live = find(&current, kind);
+    return live.entry && live.length == length ? current.start + live.entry + WORD : NULL;
+}
+
+/* Starts the next page with the live records of some kinds, and the notes of some. */
+RASURA_INLINE rasura_status carry_over(draft *entry, const page *from, const rasura_region *pages,
+                                       unsigned records, unsigned notes)
+{
+    RASURA_TRY(turn_page(entry, pages));
+    for (unsigned kind = 1; kind <= RASURA_RECORD_LAST_KIND; kind++) {
+        if ((records >> kind & 1) && carry(entry, from, kind)) {
+            RASURA_TRY(append(entry));
+        }
+        if (HAS_NOTES && (notes >> kind & 1)) {
+            RASURA_TRY(carry_note(entry, from, kind));
+        }
+    }
+    return RASURA_OK;
+}
+
+/* Makes the new page count. The old one is done with, and lends its room. */
+RASURA_INLINE rasura_status open_page(draft *entry, page *old)
+{
+    store_le32((uint8_t *)&old->serial, entry->to.serial);
+    entry->offset = 0;
+    return append_record(entry, KIND_SERIAL, &old->serial, WORD);
+}
+
 rasura_status rasura_journal_write(const rasura_journal *journal, rasura_record_kind kind,
                                    const void *record, size_t length)
 {
@@ -344,17 +382,24 @@ rasura_status rasura_journal_write(const rasura_journal *journal, rasura_record_
     }
 
     /* The page is full, worn or not there yet. */
-    RASURA_TRY(turn_page(&entry, &journal->pages));
-    for (unsigned other = 1; other <= RASURA_RECORD_LAST_KIND; other++) {
-        if (other != kind && carry(&entry, &current, other)) {
-            RASURA_TRY(append(&entry));
-        }
-        if (HAS_NOTES) {
-            RASURA_TRY(carry_note(&entry, &current, other));
-        }
-    }
+    RASURA_TRY(carry_over(&entry, &current, &journal->pages, ~(1U << kind), ~0U));
     RASURA_TRY(append_record(&entry, (uint8_t)kind, record, length));
-    store_le32((uint8_t *)&current.serial, entry.to.serial); /* the old page is done with */
-    entry.offset = 0;
-    return append_record(&entry, KIND_SERIAL, &current.serial, WORD);
+    return open_page(&entry, &current);
+}
+
+rasura_status rasura_journal_keep_only(const rasura_journal *journal, unsigned kinds)
+{
+    page current;
+    draft entry;
+    find_newest(&current, journal);
+    entry.to = current;
+    RASURA_TRY(carry_over(&entry, &current, &journal->pages, kinds, kinds));
+    RASURA_TRY(open_page(&entry, &current));
+    for (const uint8_t *kept = entry.to.start;;) {
+        step_on(&entry.to, &journal->pages);
+        if (entry.to.start == kept) {
+            return RASURA_OK;
+        }
+        RASURA_TRY(journal->port->erase(journal->port->context, entry.to.start));
+    }
 }

@@ -1,5 +1,5 @@
-/* Which kinds of device this build serves. A ROM is built with RASURA_LATCHED as 1 or 0, and so
- * holds no code of the other kind. Without it, the library serves both. */
+/* Which kinds of device this build serves. A ROM is built with RASURA_LATCHED and RASURA_ISOLATED
+ * as 1 or 0, and so holds no code of another kind. Without them, the library serves all. */
 #ifndef RASURA_ISOLATION_H
 #define RASURA_ISOLATION_H
 
@@ -14,14 +14,25 @@
 #define SERVES_CALLS 1
 #endif
 
-static inline int draws_secret(const rasura_device *device)
-{
-    return SERVES_LATCH && device->factory_id;
-}
-
 static inline int has_puf(const rasura_device *device)
 {
+#ifdef RASURA_ISOLATED
+    (void)device;
+    return SERVES_CALLS && RASURA_ISOLATED;
+#else
     return SERVES_CALLS && device->puf.length >= RASURA_PUF_SRAM_BYTES;
+#endif
+}
+
+/* Whether the board keeps a secret and the journal from applications. */
+static inline int is_isolated(const rasura_device *device)
+{
+#ifdef RASURA_ISOLATED
+    (void)device;
+    return RASURA_ISOLATED;
+#else
+    return has_puf(device) || (SERVES_LATCH && device->factory_id);
+#endif
 }
 
 #endif

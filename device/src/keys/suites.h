@@ -1,4 +1,5 @@
-/* Which signature suites this build holds. -DRASURA_WITH_XMSS=1 adds that one. */
+/* Which signature suites this build holds. -DRASURA_WITH_XMSS=1 adds that one, and
+ * -DRASURA_WITH_SIGNED_ORDERS=0 leaves only orders under a MAC. */
 #ifndef RASURA_SUITES_H
 #define RASURA_SUITES_H
 
@@ -12,8 +13,17 @@
 #endif
 #endif
 
+#ifndef RASURA_WITH_SIGNED_ORDERS
+#define RASURA_WITH_SIGNED_ORDERS 1
+#endif
+
 /* One bit for each, as a hello reports them. */
 #define RASURA_SUITES (1 << RASURA_SUITE_LMS | RASURA_WITH_XMSS << RASURA_SUITE_XMSS)
+
+static inline int has_mac_orders(const rasura_identity *identity)
+{
+    return !RASURA_WITH_SIGNED_ORDERS || (identity->options & RASURA_OPTION_MAC_ORDERS);
+}
 
 static inline int uses_xmss(const rasura_identity *identity)
 {

@@ -1,5 +1,6 @@
 /* The application's way in, and the keys that only it may ask for. */
 #include "base/internal.h"
+#include "keys/isolation.h"
 #include "session.h"
 
 /* The epoch is counted here because an application's own flash can be erased or put back while the
@@ -35,7 +36,7 @@ static rasura_status next_epoch(uint32_t *epoch, const rasura_journal *journal,
 }
 
 /* A slot that was hashed at the boot and has been locked since needs no second look. */
-static rasura_status running_release(rasura_release *out, const rasura_loader *loader)
+static rasura_status running_release(rasura_installation *out, const rasura_loader *loader)
 {
     const rasura_device *device = loader->device;
     if (!loader->locks_slot ||
@@ -43,32 +44,27 @@ static rasura_status running_release(rasura_release *out, const rasura_loader *l
         return rasura_marks_after_check(device, rasura_install_verify(out, device));
     }
     rasura_install_current(out, device);
-    return load_le32(out->size) ? RASURA_OK : RASURA_ERROR_NOT_FOUND;
+    return load_le32(out->release.size) ? RASURA_OK : RASURA_ERROR_NOT_FOUND;
 }
 
 rasura_status rasura_grant_link(rasura_session *session, rasura_message *message)
 {
     const rasura_device *device = session->loader->device;
-    const rasura_identity *identity = rasura_device_identity(device);
     rasura_link_grant *grant = (rasura_link_grant *)message->bytes;
-    rasura_release release;
+    rasura_installation current;
     uint32_t epoch;
-    uint8_t root[RASURA_KEY_BYTES];
+    uint8_t seed[RASURA_KEY_BYTES];
 
-    RASURA_TRY(running_release(&release, session->loader));
-    if (!rasura_device_is_isolated(device)) {
-        rasura_key_public_link_root(root, identity->device_id);
-    } else if (identity->options & RASURA_OPTION_MAC) {
-        RASURA_TRY(rasura_device_seed(root, device));
-        rasura_key_derive(root, root, RASURA_LABEL_LINK_ROOT, 0);
-    } else {
+    RASURA_TRY(running_release(&current, session->loader));
+    if (is_isolated(device) && !(rasura_device_identity(device)->options & RASURA_OPTION_MAC)) {
         return RASURA_ERROR_UNSUPPORTED; /* it shares no secret with its verifier */
     }
-    RASURA_TRY(next_epoch(&epoch, &device->journal, release.install_id));
+    RASURA_TRY(rasura_device_seed(seed, device));
+    RASURA_TRY(next_epoch(&epoch, &device->journal, current.release.install_id));
 
     grant->tag.type |= RASURA_MESSAGE_REPLY;
     store_le32(grant->epoch, epoch);
-    store_le32(grant->address, rasura_key_link(grant->key, root, release.install_id));
+    store_le32(grant->address, rasura_install_link_key(grant->key, seed, device, &current));
     return RASURA_OK;
 }
 
@@ -76,13 +72,13 @@ rasura_status rasura_grant_vault(rasura_session *session, rasura_message *messag
 {
     const rasura_device *device = session->loader->device;
     rasura_vault_call *call = (rasura_vault_call *)message->bytes;
-    rasura_release current;
+    rasura_installation current;
     rasura_vault_state state; /* a copy, which nothing can change between a check and a write */
-    if (!rasura_device_is_isolated(device)) {
+    if (!is_isolated(device)) {
         return RASURA_ERROR_UNSUPPORTED;
     }
     rasura_install_current(&current, device);
-    const rasura_vault_store store = {&device->journal, current.install_id, NULL, 0};
+    const rasura_vault_store store = {&device->journal, current.release.install_id, NULL, 0};
     rasura_copy(&state, &call->state, sizeof state);
     rasura_status status =
         rasura_vault_within_allowance(&store, (rasura_vault_request)call->request, &state);

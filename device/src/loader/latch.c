@@ -19,7 +19,8 @@ static rasura_status count_boot(const rasura_loader *loader, rasura_condition *c
     return load_le32(condition->boot_number) > number ? RASURA_OK : RASURA_ERROR_HARDWARE;
 }
 
-static void give_keys(rasura_handover *block, const rasura_device *device)
+static void give_keys(rasura_handover *block, const rasura_device *device,
+                      const rasura_installation *current)
 {
     const uint8_t *install_id = block->claims.evidence.install_id;
     uint8_t seed[RASURA_KEY_BYTES];
@@ -29,8 +30,8 @@ static void give_keys(rasura_handover *block, const rasura_device *device)
     }
     rasura_key_derive(parent, seed, RASURA_LABEL_MAC, 0);
     rasura_boot_key(block->boot_key, parent, &block->claims);
-    rasura_key_derive(parent, seed, RASURA_LABEL_LINK_ROOT, 0);
-    store_le32(block->link_address, rasura_key_link(block->link_key, parent, install_id));
+    store_le32(block->link_address,
+               rasura_install_link_key(block->link_key, seed, device, current));
     rasura_key_derive_for(block->checkpoint_key, seed, RASURA_LABEL_CHECKPOINT_KEY, install_id,
                           RASURA_ID_BYTES);
     block->has_keys = 1;
@@ -44,19 +45,21 @@ RASURA_NOINLINE static void hand_over(rasura_handover *block, const rasura_loade
 {
     rasura_boot_claims *claims = &block->claims;
     rasura_session session;
-    rasura_release current;
+    rasura_installation current;
     rasura_wipe(block, sizeof *block);
     rasura_session_open(&session, loader, RASURA_LISTENER_AGENT);
     rasura_session_hello(&block->hello, &session);
 
     /* The slot has just been found to hash to this digest, and only the ROM has run since. */
     rasura_install_current(&current, loader->device);
-    rasura_copy(claims->evidence.measurement, current.digest, sizeof current.digest);
-    rasura_copy(claims->evidence.install_id, current.install_id, sizeof current.install_id);
+    rasura_copy(claims->evidence.measurement, current.release.digest,
+                sizeof current.release.digest);
+    rasura_copy(claims->evidence.install_id, current.release.install_id,
+                sizeof current.release.install_id);
     rasura_copy(claims->restart_nonce, restart_nonce, sizeof claims->restart_nonce);
     rasura_loader_condition(&claims->condition, loader);
-    if (load_le32(current.size) && count_boot(loader, &claims->condition) == RASURA_OK) {
-        give_keys(block, loader->device);
+    if (load_le32(current.release.size) && count_boot(loader, &claims->condition) == RASURA_OK) {
+        give_keys(block, loader->device, &current);
     }
     store_le32(block->ready, RASURA_HANDOVER_READY);
 }

@@ -1,28 +1,32 @@
 /* Every message that a ROM takes, who may send it, and what it does. */
-#include "attest/one_time.h"
 #include "base/internal.h"
 #include "counter.h"
 #include "keys/isolation.h"
 #include "keys/suites.h"
-#include "rasura/puf.h"
+#include "rasura/ownership.h"
 #include "session.h"
 
 void rasura_session_open(rasura_session *session, const rasura_loader *loader,
                          rasura_listener listener)
 {
+    rasura_wipe(session, sizeof *session);
     session->loader = loader;
     session->listener = (uint8_t)listener;
-    session->job = JOB_NONE;
-    session->proved = 0;
     rasura_authority_load(&session->authority, loader->device);
+    if (SERVES_LATCH && loader->boot_counter.length && !loader->device->port->random) {
+        store_le32(session->authority.boot_number,
+                   rasura_counter_read(loader->device->port, loader->boot_counter));
+    }
 }
 
 static uint32_t abilities(const rasura_loader *loader)
 {
-    return (rasura_device_is_isolated(loader->device) ? RASURA_CAN_EXAMINE | RASURA_CAN_MARK_TAMPER
-                                                      : 0U) |
+    const rasura_device *device = loader->device;
+    return RASURA_CAN_MAC_ORDERS | (RASURA_WITH_SIGNED_ORDERS ? 0U : RASURA_CAN_ONLY_MAC_ORDERS) |
+           (is_isolated(device) ? RASURA_CAN_EXAMINE | RASURA_CAN_MARK_TAMPER : 0U) |
            (loader->max_baud > loader->baud ? RASURA_CAN_RAISE_BAUD : 0U) |
-           (draws_secret(loader->device) ? RASURA_CAN_DRAW_SECRET : 0U) |
+           (is_isolated(device) && !has_puf(device) ? RASURA_CAN_DRAW_SECRET : 0U) |
+           (has_puf(device) && rasura_device_keeps_pages(device) ? RASURA_CAN_REUSE_HELPER : 0U) |
            (SERVES_LATCH && loader->boot_counter.length ? RASURA_CAN_ATTEST_BOOT : 0U) |
            (loader->rated_erases ? RASURA_CAN_RENEW : 0U) |
            (loader->locks_slot ? RASURA_CAN_LOCK_SLOT : 0U);
@@ -45,19 +49,27 @@ void rasura_session_hello(rasura_hello *out, const rasura_session *session)
     rasura_store_le32(out->max_baud, loader->max_baud);
     out->exposure = loader->exposure();
     if (enrolment != RASURA_BLANK) {
-        rasura_release current;
+        rasura_installation current;
         rasura_install_current(&current, device);
-        rasura_copy(out->device_id, rasura_device_identity(device)->device_id, RASURA_ID_BYTES);
-        rasura_copy(out->generation, session->authority.generation.number, sizeof out->generation);
-        rasura_copy(out->version, current.version, sizeof out->version);
+        const rasura_identity *identity = rasura_device_identity(device);
+        rasura_copy(out->device_id, identity->device_id, RASURA_ID_BYTES);
+        if (!has_mac_orders(identity)) {
+            rasura_copy(out->generation, session->authority.held.generation.number,
+                        sizeof out->generation);
+        }
+        rasura_copy(out->version, current.release.version, sizeof out->version);
     }
 }
 
 void rasura_loader_condition(rasura_condition *out, const rasura_loader *loader)
 {
+    rasura_state state;
+    rasura_state_read(&state, loader->device);
     rasura_wipe(out, sizeof *out);
     out->exposure = loader->exposure();
-    out->marks = rasura_marks_read(loader->device);
+    out->marks = state.marks;
+    rasura_copy(out->order_count, state.order_count, sizeof out->order_count);
+    rasura_copy(out->security_number, state.security_number, sizeof out->security_number);
     if (SERVES_CALLS) {
         rasura_store_le32(out->marks_left,
                           rasura_allowance_left(&loader->device->journal) * loader->marks_an_erase);
@@ -79,74 +91,40 @@ static rasura_status hello(rasura_session *session, rasura_message *message)
                : RASURA_OK;
 }
 
-static rasura_status read_sram(rasura_session *session, rasura_message *message)
-{
-    const rasura_device *device = session->loader->device;
-    if (rasura_device_enrolment(device) == RASURA_LOCKED || !has_puf(device)) {
-        return RASURA_ERROR_STATE;
-    }
-    message->bytes[0] |= RASURA_MESSAGE_REPLY;
-    rasura_copy(message->bytes + sizeof(rasura_tag), device->puf.start, RASURA_PUF_SRAM_BYTES);
-    return RASURA_OK;
-}
-
-static rasura_status enrol(rasura_session *session, rasura_message *message)
-{
-    const rasura_device *device = session->loader->device;
-    RASURA_TRY(rasura_device_enrol(device, message->bytes + sizeof(rasura_tag),
-                                   message->length - sizeof(rasura_tag)));
-    rasura_authority_load(&session->authority, device);
-    return RASURA_OK;
-}
-
-#if SERVES_LATCH
-/* The host of a PUF works these out from its read-outs. */
-static rasura_status share_keys(rasura_session *session, rasura_message *message)
-{
-    const rasura_device *device = session->loader->device;
-    const rasura_identity *identity = rasura_device_identity(device);
-    rasura_shared_keys *reply = (rasura_shared_keys *)message->bytes;
-    uint8_t seed[RASURA_KEY_BYTES];
-    if (rasura_device_enrolment(device) != RASURA_UNLOCKED || !draws_secret(device)) {
-        return RASURA_ERROR_STATE;
-    }
-    RASURA_TRY(rasura_device_seed(seed, device));
-    reply->tag.type |= RASURA_MESSAGE_REPLY;
-    rasura_key_derive(reply->mac_key, seed, RASURA_LABEL_MAC, 0);
-    rasura_key_derive(reply->link_root, seed, RASURA_LABEL_LINK_ROOT, 0);
-    rasura_wipe(reply->first_key, sizeof reply->first_key);
-    const rasura_status status = identity->options & RASURA_OPTION_SIGNATURE
-                                     ? rasura_one_time(reply->first_key, seed, identity, 0, NULL, 0)
-                                     : RASURA_OK;
-    rasura_wipe(seed, sizeof seed);
-    return status;
-}
-#endif
-
-/* Further on, the mailbox may still hold a read-out or keys, and it is the application's RAM. */
-static rasura_status lock(rasura_session *session, rasura_message *message)
-{
-    rasura_wipe(message->bytes + message->length, message->capacity - message->length);
-    return rasura_device_lock(session->loader->device, message->bytes + sizeof(rasura_tag));
-}
-
+#if RASURA_WITH_SIGNED_ORDERS
 static rasura_status advance(rasura_session *session, rasura_message *message)
 {
     return rasura_authority_advance(&session->authority, message);
 }
+#endif
 
 static rasura_status attest(rasura_session *session, rasura_message *message)
 {
-    rasura_release current;
+    rasura_installation current;
     rasura_condition condition;
     rasura_install_current(&current, session->loader->device);
     rasura_loader_condition(&condition, session->loader);
-    return rasura_examine(&session->authority, current.install_id, &condition, message);
+    return rasura_examine(&session->authority, current.release.install_id, &condition, message);
 }
 
 static rasura_status erase_checkpoint(const rasura_loader *loader)
 {
     return rasura_flash_erase(loader->device->port, loader->checkpoint);
+}
+
+rasura_status rasura_loader_evict(const rasura_loader *loader)
+{
+    enum {
+        THE_ROMS_OWN = 1 << RASURA_RECORD_GENERATION | 1 << RASURA_RECORD_INSTALL |
+            1 << RASURA_RECORD_STATE | 1 << RASURA_RECORD_SALT | 1 << RASURA_RECORD_OWN |
+            1 << RASURA_RECORD_IDENTITY | 1 << RASURA_RECORD_ALLOWANCE
+    };
+    const rasura_device *device = loader->device;
+    RASURA_TRY(rasura_install_retire(device));
+    if (is_isolated(device)) {
+        RASURA_TRY(rasura_journal_keep_only(&device->journal, THE_ROMS_OWN));
+    }
+    return erase_checkpoint(loader);
 }
 
 static rasura_status erase(rasura_session *session, rasura_message *message)
@@ -156,9 +134,10 @@ static rasura_status erase(rasura_session *session, rasura_message *message)
     RASURA_TRY(rasura_erase_accept(erasure, &session->authority, loader->area, loader->repertoire,
                                    message));
     session->proved = 0;
+    RASURA_TRY(rasura_state_obey(loader->device));
     if (erasure->request.memories & RASURA_ERASE_FLASH) {
-        RASURA_TRY(rasura_install_retire(loader->device));
-        RASURA_TRY(erase_checkpoint(loader));
+        RASURA_TRY(rasura_loader_evict(loader));
+        RASURA_TRY(rasura_state_mark(loader->device, 0, RASURA_MARK_FILLED));
     }
     RASURA_TRY(rasura_erase_begin(erasure));
     session->job = JOB_ERASE;
@@ -178,14 +157,38 @@ static rasura_status renew(rasura_session *session, rasura_message *message)
     rasura_renewal order;
     RASURA_TRY(rasura_command_open_once(&order, sizeof order, RASURA_MESSAGE_RENEW,
                                         &session->authority, message));
+    RASURA_TRY(rasura_state_obey(session->loader->device));
     return allow_writes(session->loader);
 }
 #endif
 
+/* The visit takes the signature. Refusing a package here only saves the verifier's time. */
+static rasura_status approve(rasura_session *session, rasura_message *message)
+{
+    static const rasura_install_terms lenient = {.flags = RASURA_INSTALL_DOWNGRADE};
+    const rasura_loader *loader = session->loader;
+    const size_t length = message->length - sizeof(rasura_tag);
+    rasura_installation unused;
+    if (rasura_device_enrolment(loader->device) != RASURA_LOCKED ||
+        !rasura_device_takes_macs(loader->device)) {
+        return RASURA_ERROR_STATE;
+    }
+    if (length == sizeof(rasura_package)) {
+        RASURA_TRY(rasura_install_admit(&unused, loader->device, loader->board,
+                                        (rasura_package *)(message->bytes + sizeof(rasura_tag)),
+                                        &lenient));
+    } else if (length != sizeof(rasura_consent)) {
+        return RASURA_ERROR_MALFORMED;
+    }
+    session->work.statement_bytes = length;
+    session->job = JOB_APPROVE;
+    return RASURA_OK;
+}
+
 static rasura_status install(rasura_session *session, rasura_message *message)
 {
-    RASURA_TRY(rasura_install_begin(&session->work.install, &session->authority, session->proved,
-                                    message));
+    RASURA_TRY(rasura_install_begin(&session->work.install, &session->authority,
+                                    session->loader->board, session->proved, message));
     RASURA_TRY(erase_checkpoint(session->loader));
     RASURA_TRY(allow_writes(session->loader));
     session->job = JOB_INSTALL;
@@ -196,6 +199,7 @@ enum {
     VISIT = RASURA_LISTENER_ROM,  /* from the wire, after a reset */
     CALL = RASURA_LISTENER_AGENT, /* from the application, and so perhaps from its agent */
     TAG = sizeof(rasura_tag),
+    MAC = RASURA_DIGEST_BYTES,
     EMPTY = 0,
     VARIES = 1 /* no message is this long; the handler sees to it */
 };
@@ -203,20 +207,27 @@ enum {
 typedef struct row {
     uint8_t type;
     uint8_t from;
-    uint8_t request_bytes;
+    uint16_t request_bytes;
     uint16_t reply_bytes;
     rasura_status (*answer)(rasura_session *session, rasura_message *message);
 } row;
 
 static const row table[] = {
     {RASURA_MESSAGE_HELLO, VISIT | CALL, TAG, sizeof(rasura_hello), hello},
-    {RASURA_MESSAGE_READ_SRAM, VISIT, TAG, TAG + RASURA_PUF_SRAM_BYTES, read_sram},
-    {RASURA_MESSAGE_ENROL, VISIT, VARIES, EMPTY, enrol},
-#if SERVES_LATCH
-    {RASURA_MESSAGE_SHARED_KEYS, VISIT, TAG, sizeof(rasura_shared_keys), share_keys},
-#endif
-    {RASURA_MESSAGE_LOCK, VISIT, TAG + RASURA_ID_BYTES, EMPTY, lock},
+    {RASURA_MESSAGE_READ_SRAM, VISIT, TAG, TAG + RASURA_PUF_SRAM_BYTES, rasura_answer_read_sram},
+    {RASURA_MESSAGE_ENROL, VISIT, VARIES, EMPTY, rasura_answer_enrol},
+    {RASURA_MESSAGE_SHARED_KEYS, VISIT, TAG, sizeof(rasura_shared_keys), rasura_answer_shared_keys},
+    {RASURA_MESSAGE_LOCK, VISIT, TAG + RASURA_ID_BYTES, EMPTY, rasura_answer_lock},
+    {RASURA_MESSAGE_READ_RECORD, VISIT | CALL, sizeof(rasura_record_question),
+     sizeof(rasura_record_answer), rasura_answer_read_record},
+    {RASURA_MESSAGE_WRITE_RECORD, VISIT | CALL, sizeof(rasura_record_order) + MAC, EMPTY,
+     rasura_answer_write_record},
+    {RASURA_MESSAGE_APPROVE, VISIT, VARIES, EMPTY, approve},
+    {RASURA_MESSAGE_TRANSFER, VISIT, sizeof(rasura_transfer_order) + MAC, EMPTY,
+     rasura_answer_transfer},
+#if RASURA_WITH_SIGNED_ORDERS
     {RASURA_MESSAGE_GENERATION, VISIT | CALL, VARIES, VARIES, advance},
+#endif
     {RASURA_MESSAGE_ATTEST, VISIT | CALL, VARIES, VARIES, attest},
     {RASURA_MESSAGE_EXAMINE, VISIT | CALL, VARIES, VARIES, attest},
     {RASURA_MESSAGE_ERASE, VISIT, VARIES, EMPTY, erase},

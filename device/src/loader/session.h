@@ -8,7 +8,8 @@
 typedef enum rasura_job {
     JOB_NONE,
     JOB_ERASE,
-    JOB_INSTALL
+    JOB_INSTALL,
+    JOB_APPROVE
 } rasura_job;
 
 /* One visit by a verifier after a reset, or one call by an application. */
@@ -21,6 +22,7 @@ typedef struct rasura_session {
     union {
         rasura_erasure erasure;
         rasura_install install;
+        size_t statement_bytes; /* that wait in the mailbox */
     } work;
 } rasura_session;
 
@@ -35,14 +37,22 @@ void rasura_session_hello(rasura_hello *out, const rasura_session *session);
 
 void rasura_loader_condition(rasura_condition *out, const rasura_loader *loader);
 
-/* Of rasura_mark. A device without trusted storage keeps none. */
-uint8_t rasura_marks_read(const rasura_device *device);
-RASURA_MUST_CHECK rasura_status rasura_marks_write(const rasura_device *device, uint8_t marks);
+/* Retires the slot, and leaves nothing that an application chose in the journal or a secure world.
+ */
+RASURA_MUST_CHECK rasura_status rasura_loader_evict(const rasura_loader *loader);
 
 /* Takes the outcome of a check of the slot, and returns the one to act on. If the slot differs from
  * its install, and does so again, this sets the tamper mark. */
 RASURA_MUST_CHECK rasura_status rasura_marks_after_check(const rasura_device *device,
                                                          rasura_status status);
+
+rasura_status rasura_answer_read_sram(rasura_session *session, rasura_message *message);
+rasura_status rasura_answer_enrol(rasura_session *session, rasura_message *message);
+rasura_status rasura_answer_shared_keys(rasura_session *session, rasura_message *message);
+rasura_status rasura_answer_lock(rasura_session *session, rasura_message *message);
+rasura_status rasura_answer_read_record(rasura_session *session, rasura_message *message);
+rasura_status rasura_answer_write_record(rasura_session *session, rasura_message *message);
+rasura_status rasura_answer_transfer(rasura_session *session, rasura_message *message);
 
 /* The answers that hold an application's keys. */
 rasura_status rasura_grant_link(rasura_session *session, rasura_message *message);

@@ -32,6 +32,7 @@ static rasura_region landing(visit *self)
     case JOB_ERASE:
         return rasura_erase_landing(&session->work.erasure);
     case JOB_INSTALL:
+    case JOB_APPROVE:
         return *session->loader->ram;
     default:
         return rasura_mailbox_landing(&self->mailbox);
@@ -86,7 +87,7 @@ static rasura_status finish(visit *self)
         session->proved = mailbox->outcome == RASURA_OK &&
                           erasure->request.memories == (RASURA_ERASE_FLASH | RASURA_ERASE_RAM);
         if (session->proved) { /* if this fails, evidence goes on showing the mark */
-            RASURA_IGNORE(rasura_marks_write(session->loader->device, 0));
+            RASURA_IGNORE(rasura_state_mark(session->loader->device, RASURA_MARK_TAMPERED, 0));
         }
     } else if (session->job == JOB_INSTALL) {
         rasura_mailbox_post(mailbox, rasura_install_finish(&session->work.install));
@@ -148,6 +149,46 @@ static void move_to(visit *self, uint32_t baud)
     }
 }
 
+/* Takes the signature of the statement in the mailbox, up to the first frame that is no part of it,
+ * and returns whether there was one. Not inlined, since an erasure has no room for these locals. */
+RASURA_NOINLINE static int hear_signature(visit *self)
+{
+    rasura_session *session = &self->session;
+    const rasura_frame *frame = &self->frame;
+    const rasura_device *device = session->loader->device;
+    const rasura_region *ram = session->loader->ram;
+    const size_t length = session->work.statement_bytes;
+    uint8_t statement[sizeof(rasura_package)];
+    rasura_state state;
+    rasura_slhdsa check;
+    uint32_t reached = 0;
+    int heard;
+    rasura_copy(statement, ram->start + sizeof(rasura_tag), length);
+    rasura_state_read(&state, device);
+    rasura_slhdsa_init(&check, state.release_key, statement, length);
+    while ((heard = await_frame(self, IDLE_MS, IDLE_MS, IDLE_BYTES)) != 0) {
+        if (frame->operation == RASURA_OP_GET) { /* the answer to APPROVE was lost */
+            rasura_mailbox_serve(&self->mailbox, device->port, frame, rasura_session_answer,
+                                 session);
+        } else if (frame->operation == RASURA_OP_STREAM) {
+            if (frame->value == reached && frame->length <= ram->length) {
+                rasura_slhdsa_update(&check, ram->start, frame->length);
+                reached += (uint32_t)frame->length;
+            }
+            rasura_frame_answer(device->port, frame, RASURA_OK, reached, NULL, 0);
+        } else {
+            break;
+        }
+    }
+    const rasura_status status = rasura_slhdsa_final(&check);
+    if (status == RASURA_OK) {
+        rasura_sha256_hash(session->authority.held.approved, statement, length);
+    }
+    rasura_mailbox_post(&self->mailbox, status);
+    session->job = JOB_NONE;
+    return heard;
+}
+
 /* Serves frames until one starts the slot, or the verifier has gone and the slot may run. */
 static void attend(visit *self, int heard)
 {
@@ -165,7 +206,8 @@ static void attend(visit *self, int heard)
             }
             continue;
         }
-        heard = await_frame(self, IDLE_MS, IDLE_MS, IDLE_BYTES);
+        heard = self->session.job == JOB_APPROVE ? hear_signature(self)
+                                                 : await_frame(self, IDLE_MS, IDLE_MS, IDLE_BYTES);
         if (!heard) {
             move_to(self, loader->baud);
             if (check_slot(loader->device) == RASURA_OK) {

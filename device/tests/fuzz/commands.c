@@ -29,12 +29,12 @@ static void reset(void)
     static bench board;
     static rasura_authority authority;
     if (!authority.device) {
-        rasura_release release = {{IMAGE_BYTES}, {VERSION}, {9}, {0}};
-        rasura_sha256_hash(release.digest, image, IMAGE_BYTES);
+        rasura_installation record = {.release = {{IMAGE_BYTES}, {VERSION}, {9}, {0}}};
+        rasura_sha256_hash(record.release.digest, image, IMAGE_BYTES);
         owner_enrol(&it, RASURA_OPTION_MAC | RASURA_OPTION_SIGNATURE);
         CHECK(it.port.program(&it.board, device->slot.start, image, IMAGE_BYTES) == RASURA_OK);
-        CHECK(rasura_journal_write(&device->journal, RASURA_RECORD_INSTALL, &release,
-                                   sizeof release) == RASURA_OK);
+        CHECK(rasura_journal_write(&device->journal, RASURA_RECORD_INSTALL, &record,
+                                   sizeof record) == RASURA_OK);
         CHECK(rasura_authority_challenge(it.bytes, &it.authority) == RASURA_OK);
         it.board.operations = 0;
         board = it.board;
@@ -75,15 +75,15 @@ int fuzz_certificate(tape *from)
         RASURA_MESSAGE_GENERATION, RASURA_MESSAGE_VERSION, OWNER_GENERATION + 1};
     rasura_authority rebooted;
     reset();
-    const rasura_generation before = it.authority.generation;
+    const rasura_generation before = it.authority.held.generation;
     body[2] -= (uint8_t)tape_below(from, 3);
     rasura_message message = offer(from, body, sizeof body);
     const int moved = rasura_authority_advance(&it.authority, &message) == RASURA_OK;
     CHECK(moved ? !sent.differs && load_le32(body + 2) > OWNER_GENERATION
                 : it.board.operations == 0);
     rasura_authority_load(&rebooted, device);
-    CHECK(memcmp(&rebooted.generation, moved ? body + 2 : before.number, sizeof before) == 0);
-    CHECK(memcmp(&rebooted.generation, &it.authority.generation, sizeof before) == 0);
+    CHECK(memcmp(&rebooted.held.generation, moved ? body + 2 : before.number, sizeof before) == 0);
+    CHECK(memcmp(&rebooted.held.generation, &it.authority.held.generation, sizeof before) == 0);
     return moved;
 }
 
@@ -183,7 +183,7 @@ int fuzz_install(tape *from)
     manifest.flags = (uint8_t)tape_below(from, 9);
     manifest.release.version[0] ^= (uint8_t)tape_below(from, 4);
     const rasura_message message = offer(from, &manifest, sizeof manifest);
-    if (!obeyed(rasura_install_begin(&job, &it.authority, 0, &message), &manifest.command,
+    if (!obeyed(rasura_install_begin(&job, &it.authority, NULL, 0, &message), &manifest.command,
                 RASURA_MESSAGE_INSTALL)) {
         return 0;
     }
@@ -215,7 +215,7 @@ int fuzz_enrolment(tape *from)
     static owned blank;
     static uint8_t enrolled[RASURA_KEY_BYTES];
     const size_t crc_at = OWNER_PAGES_BYTES - RASURA_WORD_BYTES;
-    uint8_t seed[RASURA_KEY_BYTES], *helper_data = it.pages + sizeof(rasura_identity);
+    uint8_t seed[RASURA_KEY_BYTES], *helper_data = it.pages + sizeof(rasura_charter);
     if (!blank.device.port) {
         owner_prepare(&it, RASURA_OPTION_SIGNATURE);
         CHECK(rasura_puf_rebuild(enrolled, it.sram, helper_data) == RASURA_OK);
@@ -224,18 +224,19 @@ int fuzz_enrolment(tape *from)
     it = blank;
     const int edited = tape_edit(from, helper_data, RASURA_PUF_HELPER_BYTES);
     (void)tape_edit(from, it.pages, offsetof(rasura_identity, device_id));
-    store_le32(it.pages + crc_at, rasura_crc32(0, it.pages, crc_at));
+    (void)owner_close_pages(&it, crc_at);
     if (rasura_device_enrol(device, it.pages, sizeof it.pages) != RASURA_OK) {
         CHECK(it.board.operations == 0);
         return 0;
     }
     const int rebuilt = rasura_device_seed(seed, device) == RASURA_OK;
-    CHECK((memcmp(seed, enrolled, sizeof seed) != 0) == edited);
     CHECK(rebuilt || rasura_all(seed, 0, sizeof seed));
+    CHECK((rasura_puf_rebuild(seed, it.sram, helper_data) == RASURA_OK) == rebuilt);
+    CHECK((memcmp(seed, enrolled, sizeof seed) != 0) == edited);
 
     rasura_attest_request request = {.command = addressed(RASURA_MESSAGE_ATTEST)};
-    it.authority.generation.number[0] = OWNER_GENERATION;
-    memcpy(it.authority.generation.key, rasura_device_identity(device)->root_key,
+    it.authority.held.generation.number[0] = OWNER_GENERATION;
+    memcpy(it.authority.held.generation.key, rasura_device_identity(device)->root_key,
            RASURA_VERIFIER_KEY_BYTES);
     rasura_message message = offer(from, &request, sizeof request);
     CHECK(rasura_attest(&it.authority, install_id, &message) != RASURA_OK || rebuilt);

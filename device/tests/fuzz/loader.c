@@ -5,6 +5,7 @@
 #include "../support/visitor.h"
 #include "fuzz.h"
 #include "rasura/bytes.h"
+#include "rasura/ownership.h"
 
 enum {
     STEPS = 12
@@ -40,12 +41,15 @@ static size_t stray_message(tape *from, uint8_t out[256])
                                       sizeof(rasura_boot_question),
                                       sizeof(rasura_restart_request),
                                       sizeof(rasura_vault_call),
-                                      2 + sizeof(rasura_own_secret)};
-    const size_t kind = tape_below(from, 20);
+                                      2 + sizeof(rasura_charter) + RASURA_WORD_BYTES,
+                                      2 + sizeof(rasura_package),
+                                      2 + sizeof(rasura_consent),
+                                      sizeof(rasura_transfer_order) + RASURA_DIGEST_BYTES};
+    const size_t kind = tape_below(from, 28);
     const size_t choice = tape_below(from, sizeof lengths + 1);
     const size_t length = choice < sizeof lengths ? lengths[choice] : tape_byte(from);
     memset(out, 0, 256);
-    out[0] = (uint8_t)(kind < 16 ? 1 + kind : RASURA_MESSAGE_LOCAL + kind - 16);
+    out[0] = (uint8_t)(kind < 24 ? 1 + kind : RASURA_MESSAGE_LOCAL + kind - 24);
     out[1] = RASURA_MESSAGE_VERSION;
     (void)tape_edit(from, out, 256);
     return length;
@@ -57,12 +61,15 @@ static rasura_status begin_job(tape *from)
     rasura_erase_request erase = {.protocol = RASURA_PROTOCOL_POSE_RANDOM,
                                   .hash = RASURA_HASH_SHA256,
                                   .memories = (uint8_t)tape_below(from, 4)};
-    rasura_manifest manifest = {.release = {{VISITOR_IMAGE_BYTES}, {1}, {2}, {0}}};
-    return erase.memories ? visitor_command(RASURA_MESSAGE_ERASE, &erase, sizeof erase)
-                          : visitor_command(RASURA_MESSAGE_INSTALL, &manifest, sizeof manifest);
+    rasura_install_order order = visitor_order(2, 0);
+    if (erase.memories) {
+        return visitor_command(RASURA_MESSAGE_ERASE, &erase, sizeof erase);
+    }
+    (void)visitor_approve(&order.package, sizeof order.package, owner_release_key);
+    return visitor_command(RASURA_MESSAGE_INSTALL, &order, sizeof order);
 }
 
-/* Without the owner's signature flash stays as it is. With it or without, the identity does, no key
+/* Without the owner's order flash stays as it is. With it or without, the identity does, no key
  * is sent, and nothing starts but an image that the owner signed. */
 static int fuzz_visit(tape *from, int latched)
 {
@@ -89,7 +96,8 @@ static int fuzz_visit(tape *from, int latched)
         case 4:
         case 5:
             if (visitor_message(bytes, length) == RASURA_OK && rom.reply_length) {
-                CHECK(bytes[0] == RASURA_MESSAGE_HELLO || bytes[0] == RASURA_MESSAGE_GENERATION);
+                CHECK(bytes[0] == RASURA_MESSAGE_HELLO || bytes[0] == RASURA_MESSAGE_GENERATION ||
+                      bytes[0] == RASURA_MESSAGE_READ_RECORD);
             }
             break;
         default: {

@@ -83,6 +83,11 @@ int fuzz_xmss(tape *from)
     return judge(from, rasura_xmss_verify, key, sizeof key, signature, sizeof signature);
 }
 
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): see release_key.h
+void __real_rasura_slhdsa_update(rasura_slhdsa *context, const uint8_t *signature, size_t length);
+rasura_status __real_rasura_slhdsa_final(rasura_slhdsa *context);
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
 /* No stream of any length, in pieces of any size, is valid or goes out of bounds. */
 int fuzz_slhdsa(tape *from)
 {
@@ -92,10 +97,11 @@ int fuzz_slhdsa(tape *from)
     const size_t piece = 1 + tape_below(from, 300);
     rasura_slhdsa_init(&context, text, text, sizeof text);
     for (size_t at = 0; at < stream.length; at += piece) {
-        rasura_slhdsa_update(&context, stream.bytes + at, smaller(piece, stream.length - at));
+        __real_rasura_slhdsa_update(&context, stream.bytes + at,
+                                    smaller(piece, stream.length - at));
     }
     const int whole = stream.length == sizeof noise;
-    CHECK(rasura_slhdsa_final(&context) ==
+    CHECK(__real_rasura_slhdsa_final(&context) ==
           (whole ? RASURA_ERROR_SIGNATURE : RASURA_ERROR_MALFORMED));
     free(stream.bytes);
     return whole;

@@ -4,6 +4,7 @@
 
 #include "base/internal.h"
 #include "check.h"
+#include "rasura/hmac.h"
 #include "rasura/lms.h"
 #include "rasura/sha256.h"
 
@@ -12,6 +13,13 @@ enum {
     HASH = RASURA_DIGEST_BYTES,
     SIGNATURE_BYTES = 12 + RASURA_LMOTS_W2_SIGNATURE_BYTES + HEIGHT * HASH
 };
+
+const uint8_t owner_release_key[RASURA_RELEASE_KEY_BYTES] = {0x4e};
+
+static int takes_macs(const owned *self)
+{
+    return ((const rasura_identity *)self->pages)->options & RASURA_OPTION_MAC_ORDERS;
+}
 
 static const rasura_lmots_key one_time = {{1}, 0, RASURA_LMOTS_W2, {2}};
 
@@ -39,10 +47,20 @@ rasura_message owner_sign(owned *self, size_t size)
 {
     static const uint8_t randomiser[HASH];
     uint8_t *signature = self->bytes + size;
+    if (takes_macs(self)) {
+        rasura_hkdf_extract(signature, self->order_key, sizeof self->order_key, self->bytes, size);
+        return (rasura_message){self->bytes, size + RASURA_HMAC_BYTES, sizeof self->bytes};
+    }
     memset(signature, 0, SIGNATURE_BYTES);
     CHECK(rasura_lmots_sign(signature + 8, &one_time, randomiser, self->bytes, size) == RASURA_OK);
     store_be32(signature + 8 + RASURA_LMOTS_W2_SIGNATURE_BYTES, RASURA_LMS_H5);
     return (rasura_message){self->bytes, size + SIGNATURE_BYTES, sizeof self->bytes};
+}
+
+size_t owner_close_pages(owned *self, size_t crc_at)
+{
+    store_le32(self->pages + crc_at, rasura_crc32(0, self->pages, crc_at));
+    return crc_at + RASURA_WORD_BYTES;
 }
 
 void owner_prepare(owned *self, uint8_t options)
@@ -61,17 +79,20 @@ void owner_prepare(owned *self, uint8_t options)
     for (size_t at = 64; at < sizeof self->sram; at += 128) {
         memset(self->sram + at, 0xff, 64);
     }
-    uint8_t *helper_data = self->pages + sizeof(rasura_identity);
+    uint8_t *helper_data = self->pages + sizeof(rasura_charter);
     helper_data[0] = RASURA_PUF_HELPER_VERSION;
     memset(helper_data + 1, 0xff, 4599 / 8);
     helper_data[1 + 4599 / 8] = 0x7f;
 
-    rasura_identity identity = {
-        RASURA_IDENTITY_FORMAT, RASURA_SUITE_LMS, RASURA_LMOTS_W4, options, {0xd0}, {0}};
-    public_key(identity.root_key);
-    memcpy(self->pages, &identity, sizeof identity);
-    size_t crc_at = sizeof self->pages - RASURA_WORD_BYTES;
-    store_le32(self->pages + crc_at, rasura_crc32(0, self->pages, crc_at));
+    rasura_charter *charter = (rasura_charter *)self->pages;
+    charter->identity = (rasura_identity){
+        RASURA_IDENTITY_FORMAT_CHARTER, RASURA_SUITE_LMS, RASURA_LMOTS_W4, options, {0xd0}, {0}};
+    if (takes_macs(self)) {
+        memcpy(charter->release_key, owner_release_key, sizeof charter->release_key);
+    } else {
+        public_key(charter->identity.root_key);
+    }
+    (void)owner_close_pages(self, sizeof self->pages - RASURA_WORD_BYTES);
     rasura_authority_load(&self->authority, &self->device);
 }
 
@@ -81,6 +102,11 @@ void owner_enrol(owned *self, uint8_t options)
     owner_prepare(self, options);
     CHECK(rasura_device_enrol(device, self->pages, sizeof self->pages) == RASURA_OK);
     CHECK(rasura_device_lock(device, rasura_device_identity(device)->device_id) == RASURA_OK);
+    if (takes_macs(self)) {
+        CHECK(rasura_device_seed(self->order_key, device) == RASURA_OK);
+        rasura_key_derive(self->order_key, self->order_key, RASURA_LABEL_ORDER, 0);
+        return;
+    }
     rasura_message certificate = owner_certify(self, OWNER_GENERATION);
     CHECK(rasura_authority_advance(&self->authority, &certificate) == RASURA_OK);
 }
@@ -97,7 +123,9 @@ rasura_message owner_certify(owned *self, uint32_t generation)
 
 rasura_message owner_command(owned *self, rasura_message_type type, void *request, size_t size)
 {
-    rasura_command command = {{(uint8_t)type, RASURA_MESSAGE_VERSION}, {0xd0}, {OWNER_GENERATION}};
+    rasura_command command = {{(uint8_t)type, RASURA_MESSAGE_VERSION}, {0}, {0}};
+    memcpy(command.device_id, ((rasura_identity *)self->pages)->device_id, RASURA_ID_BYTES);
+    command.generation[0] = takes_macs(self) ? 0 : OWNER_GENERATION;
     memcpy(request, &command, sizeof command);
     memcpy(self->bytes, request, size);
     return owner_sign(self, size);

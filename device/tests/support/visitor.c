@@ -4,9 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/internal.h"
 #include "check.h"
 #include "rasura/bytes.h"
 #include "rasura/sha256.h"
+#include "release_key.h"
 
 enum {
     PART_BYTES = 512,
@@ -209,17 +211,68 @@ rasura_status visitor_command(rasura_message_type type, void *request, size_t si
     return visitor_message(message.bytes, message.length);
 }
 
-rasura_status visitor_install(uint8_t fill, uint8_t flags)
+rasura_status visitor_counted(rasura_message_type type, void *request, size_t size, uint32_t count)
+{
+    (void)owner_command(&rom.owner, type, request, size);
+    rasura_store_le32(((rasura_counted *)request)->order_count, count);
+    memcpy(rom.owner.bytes, request, size);
+    return visitor_message(rom.owner.bytes, owner_sign(&rom.owner, size).length);
+}
+
+rasura_status visitor_approve(const void *statement, size_t length, const uint8_t key[32])
+{
+    static uint8_t signature[RASURA_SLHDSA_SIGNATURE_BYTES];
+    uint8_t message[2 + sizeof(rasura_package)] = {RASURA_MESSAGE_APPROVE, RASURA_MESSAGE_VERSION};
+    memcpy(message + 2, statement, length);
+    release_key_sign(signature, key, statement, length);
+    rasura_status status = visitor_message(message, 2 + length);
+    for (uint32_t at = 0; status == RASURA_OK && at < sizeof signature; at = rom.value) {
+        const size_t left = sizeof signature - at;
+        status = visitor_frame(RASURA_OP_STREAM, at, signature + at, left < 1000 ? left : 1000);
+    }
+    return status == RASURA_OK ? visitor_frame(RASURA_OP_FINISH, 0, NULL, 0) : status;
+}
+
+rasura_install_order visitor_order(uint8_t fill, uint8_t flags)
 {
     uint8_t image[VISITOR_IMAGE_BYTES];
-    rasura_manifest manifest = {.flags = flags, .release = {{sizeof image}, {1}, {fill}, {0}}};
+    rasura_install_order order = {.terms = {flags, {fill}, {fill}},
+                                  .package = {.rank = {1}, .size = {sizeof image}}};
     memset(image, fill, sizeof image);
-    rasura_sha256_hash(manifest.release.digest, image, sizeof image);
-    rasura_status status = visitor_command(RASURA_MESSAGE_INSTALL, &manifest, sizeof manifest);
+    rasura_heading_for(&order.package.heading, RASURA_PURPOSE_PACKAGE);
+    rasura_sha256_hash(order.package.digest, image, sizeof image);
+    return order;
+}
+
+static int takes_macs(void)
+{
+    return ((const rasura_identity *)rom.owner.pages)->options & RASURA_OPTION_MAC_ORDERS;
+}
+
+rasura_status visitor_deliver(rasura_install_order *order)
+{
+    const uint8_t fill = order->terms.install_id[0];
+    uint8_t image[VISITOR_IMAGE_BYTES];
+    rasura_manifest manifest = {.flags = order->terms.flags,
+                                .release = {{sizeof image}, {1}, {fill}, {0}}};
+    memset(image, fill, sizeof image);
+    memcpy(manifest.release.digest, order->package.digest, RASURA_DIGEST_BYTES);
+    rasura_status status =
+        takes_macs() ? visitor_command(RASURA_MESSAGE_INSTALL, order, sizeof *order)
+                     : visitor_command(RASURA_MESSAGE_INSTALL, &manifest, sizeof manifest);
     if (status == RASURA_OK) {
         status = visitor_frame(RASURA_OP_STREAM, 0, image, sizeof image);
     }
     return status == RASURA_OK ? visitor_frame(RASURA_OP_FINISH, 0, NULL, 0) : status;
+}
+
+rasura_status visitor_install(uint8_t fill, uint8_t flags)
+{
+    rasura_install_order order = visitor_order(fill, flags);
+    const uint8_t *key = ((const rasura_charter *)rom.owner.pages)->release_key;
+    const rasura_status status =
+        takes_macs() ? visitor_approve(&order.package, sizeof order.package, key) : RASURA_OK;
+    return status == RASURA_OK ? visitor_deliver(&order) : status;
 }
 
 rasura_status visitor_erase(void)
@@ -227,7 +280,11 @@ rasura_status visitor_erase(void)
     rasura_erase_request request = {.protocol = RASURA_PROTOCOL_POSE_RANDOM,
                                     .hash = RASURA_HASH_SHA256,
                                     .memories = RASURA_ERASE_FLASH | RASURA_ERASE_RAM};
-    const uint32_t total = 3 * BENCH_PAGE_BYTES + VISITOR_RAM_BYTES + VISITOR_BANK_BYTES;
+    const rasura_area *area = rom.loader.area;
+    size_t total = 0;
+    for (int i = 0; i < area->flash_count + area->ram_count; i++) {
+        total += area->regions[i].length;
+    }
     uint8_t fill[VISITOR_BANK_BYTES];
     rasura_status status = visitor_command(RASURA_MESSAGE_ERASE, &request, sizeof request);
     for (uint32_t at = 0; status == RASURA_OK && at < total; at += sizeof fill) {
@@ -258,26 +315,31 @@ static void set_baud(uint32_t baud)
     rom.baud = baud;
 }
 
-void visitor_unbox(int latched)
+void visitor_unbox(int kind)
 {
+    const int latched = kind & VISITOR_LATCH, open = kind & VISITOR_OPEN;
     static const rasura_erase_protocol *const protocols[] = {&rasura_erase_pose_random, NULL};
     static const rasura_hash *const hashes[] = {&rasura_hash_sha256, NULL};
     static const rasura_repertoire repertoire = {protocols, hashes};
-    static rasura_region regions[4];
-    static const rasura_area area = {regions, 2, 2};
+    static rasura_region all[5];
+    static const rasura_area area = {all + 1, 2, 2}, with_journal = {all, 3, 2};
+    rasura_region *regions = all + 1;
     owned *owner = &rom.owner;
     visitor_power_off();
     free(rom.ram);
     free(rom.bank);
     memset(&rom, 0, sizeof rom);
-    owner_prepare(owner, RASURA_OPTION_MAC);
+    owner_prepare(owner,
+                  RASURA_OPTION_MAC | (kind & VISITOR_SIGNED ? 0 : RASURA_OPTION_MAC_ORDERS));
+    owner->port.random = kind & VISITOR_NO_RANDOM ? NULL : owner->port.random;
+    all[0] = owner->device.journal.pages;
     owner->port.receive = receive;
     regions[0] = owner->device.slot;
     regions[1] = owner->device.data;
     regions[2] = (rasura_region){rom.ram = calloc(1, VISITOR_RAM_BYTES), VISITOR_RAM_BYTES};
     regions[3] = (rasura_region){rom.bank = calloc(1, VISITOR_BANK_BYTES), VISITOR_BANK_BYTES};
     rom.loader = (rasura_loader){.device = &owner->device,
-                                 .area = &area,
+                                 .area = open ? &with_journal : &area,
                                  .repertoire = &repertoire,
                                  .ram = regions + 2,
                                  .ram_banks = 2,
@@ -290,35 +352,47 @@ void visitor_unbox(int latched)
                                  .set_baud = set_baud,
                                  .knock_ms = VISITOR_KNOCK_MS,
                                  .locks_slot = 1};
-    if (latched) {
+    if (latched || open) {
         owner->device.puf.length = 0;
         owner->device.identity = bench_pages(&owner->board, 0, 2);
+    }
+    if (latched) {
         owner->device.factory_id = factory_id;
         rom.loader.boot_counter = bench_pages(&owner->board, 4, 2);
         rom.loader.most_boots = 1000;
-
-        rasura_own_secret *own = (rasura_own_secret *)owner->pages;
-        own->identity.format = RASURA_IDENTITY_FORMAT_OWN_SECRET;
-        rasura_store_le32(own->crc, rasura_crc32(0, own, offsetof(rasura_own_secret, crc)));
     }
     visitor_reset();
 }
 
-void visitor_enrol(rasura_shared_keys *keys, int latched)
+rasura_status visitor_take(rasura_shared_keys *keys)
 {
-    static const uint8_t lock[2 + RASURA_ID_BYTES] = {RASURA_MESSAGE_LOCK, RASURA_MESSAGE_VERSION,
-                                                      0xd0};
-    uint8_t enrol[2 + OWNER_PAGES_BYTES] = {RASURA_MESSAGE_ENROL, RASURA_MESSAGE_VERSION};
-    visitor_unbox(latched);
-    memcpy(enrol + 2, rom.owner.pages, OWNER_PAGES_BYTES);
-    CHECK(visitor_message(enrol, latched ? 2 + sizeof(rasura_own_secret) : sizeof enrol) ==
-          RASURA_OK);
-    if (latched) {
-        CHECK(visitor_bare(RASURA_MESSAGE_SHARED_KEYS) == RASURA_OK);
-        CHECK(rom.reply_length == sizeof *keys);
+    owned *owner = &rom.owner;
+    uint8_t message[2 + OWNER_PAGES_BYTES] = {RASURA_MESSAGE_ENROL, RASURA_MESSAGE_VERSION};
+    RASURA_TRY(visitor_bare(RASURA_MESSAGE_HELLO));
+    const uint32_t abilities = rasura_load_le32(((rasura_hello *)rom.reply)->abilities);
+    const int with_helper = owner->device.puf.length && !(abilities & RASURA_CAN_REUSE_HELPER);
+    const size_t crc_at = sizeof(rasura_charter) + (with_helper ? RASURA_PUF_HELPER_BYTES : 0);
+    memcpy(message + 2, owner->pages, crc_at);
+    rasura_store_le32(message + 2 + crc_at, rasura_crc32(0, owner->pages, crc_at));
+    RASURA_TRY(visitor_message(message, 2 + crc_at + RASURA_WORD_BYTES));
+
+    RASURA_TRY(visitor_bare(RASURA_MESSAGE_SHARED_KEYS));
+    CHECK(rom.reply_length == sizeof *keys);
+    memcpy(owner->order_key, ((rasura_shared_keys *)rom.reply)->order_key, RASURA_KEY_BYTES);
+    if (keys) {
         memcpy(keys, rom.reply, sizeof *keys);
     }
-    CHECK(visitor_message(lock, sizeof lock) == RASURA_OK);
-    const rasura_message certificate = owner_certify(&rom.owner, OWNER_GENERATION);
-    CHECK(visitor_message(certificate.bytes, certificate.length) == RASURA_OK);
+    message[0] = RASURA_MESSAGE_LOCK;
+    memcpy(message + 2, ((rasura_identity *)owner->pages)->device_id, RASURA_ID_BYTES);
+    return visitor_message(message, 2 + RASURA_ID_BYTES);
+}
+
+void visitor_enrol(rasura_shared_keys *keys, int kind)
+{
+    visitor_unbox(kind);
+    CHECK(visitor_take(keys) == RASURA_OK);
+    if (kind & VISITOR_SIGNED) {
+        const rasura_message certificate = owner_certify(&rom.owner, OWNER_GENERATION);
+        CHECK(visitor_message(certificate.bytes, certificate.length) == RASURA_OK);
+    }
 }

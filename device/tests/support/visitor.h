@@ -35,12 +35,23 @@ typedef struct visited {
 
 extern visited rom;
 
-/* Sets up a blank device, with a PUF or behind a latch, and resets it. */
-void visitor_unbox(int latched);
+typedef enum visitor_kind {
+    VISITOR_PUF = 0,
+    VISITOR_LATCH = 1,
+    VISITOR_OPEN = 2, /* no isolation */
+    /* To add to one of those. */
+    VISITOR_SIGNED = 4,   /* takes signed orders, and not MACs */
+    VISITOR_NO_RANDOM = 8 /* has no random source */
+} visitor_kind;
 
-/* The same; then enrols it for the MAC check, locks it, and moves it to OWNER_GENERATION.
- * `keys` is filled in behind a latch. */
-void visitor_enrol(rasura_shared_keys *keys, int latched);
+/* Sets up a blank device of a visitor_kind, and resets it. */
+void visitor_unbox(int kind);
+
+/* Enrols the device with `rom.owner.pages`, takes its keys, and locks it. `keys` may be NULL. */
+rasura_status visitor_take(rasura_shared_keys *keys);
+
+/* Both of those, for the MAC check. With signed orders it then moves to OWNER_GENERATION. */
+void visitor_enrol(rasura_shared_keys *keys, int kind);
 
 /* Ends any run of the loader, and runs a new one until it waits for the line or leaves. */
 void visitor_reset(void);
@@ -64,7 +75,20 @@ rasura_status visitor_bare(rasura_message_type type);
 /* Signs and sends a command. Unless it attests, it is given the device's nonce. */
 rasura_status visitor_command(rasura_message_type type, void *request, size_t size);
 
-/* Installs VISITOR_IMAGE_BYTES, all of `fill`, which is also the first byte of the install id. */
+/* Sends an order that starts with a rasura_counted, which this fills in. */
+rasura_status visitor_counted(rasura_message_type type, void *request, size_t size, uint32_t count);
+
+/* Sends a statement and its signature by `key`. */
+rasura_status visitor_approve(const void *statement, size_t length, const uint8_t key[32]);
+
+/* The order for VISITOR_IMAGE_BYTES, all of `fill`, which is also the first byte of the install id
+ * and of the link salt. */
+rasura_install_order visitor_order(uint8_t fill, uint8_t flags);
+
+/* Sends that order, or its like for signed orders, and then the image. */
+rasura_status visitor_deliver(rasura_install_order *order);
+
+/* All of an install, with the approval that MAC orders need. */
 rasura_status visitor_install(uint8_t fill, uint8_t flags);
 
 /* Proves both memories erased, by PoSE_random. */

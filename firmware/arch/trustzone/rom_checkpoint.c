@@ -38,9 +38,9 @@ RASURA_NOINLINE static rasura_status serve(rasura_secure_call *call)
         }
         regions[i] = (rasura_saved_region){(void *)start, length, 0};
     }
-    rasura_release current;
+    rasura_installation current;
     rasura_install_current(&current, &rom_device);
-    const rasura_vault_store store = {&rom_device.journal, current.install_id, NULL, 0};
+    const rasura_vault_store store = {&rom_device.journal, current.release.install_id, NULL, 0};
     const rasura_checkpoint_config config = {
         .port = rom_device.port,
         .protection = &rasura_protection_secure_memory,

@@ -119,7 +119,11 @@ def build_program(
             f"-DRASURA_MAX_WRITE_BYTES={max(board.flash.write_bytes, 4)}",
             f"-DRASURA_PLAIN_FLASH={int(board.flash.is_plain)}",
             *(
-                ["-DRASURA_ROM", f"-DRASURA_LATCHED={int(not board.has_callable_rom)}"]
+                [
+                    "-DRASURA_ROM",
+                    f"-DRASURA_LATCHED={int(not board.has_callable_rom)}",
+                    f"-DRASURA_ISOLATED={int(board.keeps_secret)}",
+                ]
                 if kind == "rom"
                 else []
             ),

@@ -146,7 +146,7 @@ def _only_probe(probe_id: str | None) -> Any:
 def _is_enrolled(target: Any, board: Board) -> bool:
     """Tell identity pages from another firmware's leavings, by their format and their lock."""
     library, pages = load("device")[1], board.region(Role.IDENTITY)
-    formats = (library.RASURA_IDENTITY_FORMAT, library.RASURA_IDENTITY_FORMAT_OWN_SECRET)
+    formats = range(library.RASURA_IDENTITY_FORMAT, library.RASURA_IDENTITY_FORMAT_CHARTER + 1)
     unit = max(board.flash.write_bytes, 4)
     is_marked = _read(target, Span(pages.end - unit, unit)) != b"\xff" * unit  # by any bit
     return is_marked and _read(target, Span(pages.address, 4))[0] in formats
