@@ -1,5 +1,5 @@
 /* What the probe application tries that depends on the chip. A file here is named for its drivers,
- * and a board's own drivers may define these too. Each is RASURA_ERROR_UNSUPPORTED by default. */
+ * and a board's own is its probe.c. Each is RASURA_ERROR_UNSUPPORTED by default. */
 #ifndef RASURA_PROBE_CHIP_H
 #define RASURA_PROBE_CHIP_H
 

@@ -26,8 +26,10 @@ typedef struct exchange {
 static const rasura_region scratch[] = {BOARD_IDENTITY, BOARD_TRUSTED, BOARD_CHECKPOINT,
                                         BOARD_SLOT,     BOARD_STAGING, BOARD_DATA};
 
-/* A page of the ROM that a probe may erase, and leave the rest of this image to say so. */
-static const uint8_t spare_page[BOARD_PAGE_BYTES] __attribute__((aligned(BOARD_PAGE_BYTES))) = {1};
+/* A page of the ROM that a probe may erase, and leave the rest of this image to say so.
+ * Without isolation there are no probes, and a large page might not fit. */
+#define SPARE_BYTES (BOARD_KEEPS_SECRET ? BOARD_PAGE_BYTES : 1)
+static const uint8_t spare_page[SPARE_BYTES] __attribute__((aligned(SPARE_BYTES))) = {1};
 
 void rom_boot(void);
 int32_t rom_call(void);

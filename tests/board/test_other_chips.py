@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from rasura.board import CPUS, Role, load_board, parse_board
+from rasura.errors import InputError
 from rasura.protocol.erasure import Request, plan_erasure
 from rasura.toolchain.compiler import C_FLAGS, zig
 from rasura.toolchain.firmware import write_board_files
@@ -68,6 +69,25 @@ def test_a_port_takes_its_shape_from_the_header(board, tmp_path):
     assembly = compiled(PORT, board.cpu, tmp_path)
     assert all(f".long\t{run.each}" in assembly for run in board.flash.sectors)
     assert f".long\t{board.ram_banks[1].address}" in assembly
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("board", [F4, U5], ids=lambda board: board.name)
+def test_the_rom_links_with_no_more_hooks_than_the_guide_asks_for(board, tmp_path, cli):
+    (tmp_path / "board.toml").write_text(board.text)
+    (tmp_path / board.drivers).mkdir()
+    (tmp_path / board.drivers / "port.c").write_text(
+        f'#include "drivers.h"\n{PORT.replace("port =", "board_port =")}'
+        + "".join(f"void board_{hook}(void) {{}}\n" for hook in ("start", "stop", "partition"))
+    )
+    done = cli("board", "build", tmp_path, "--out", tmp_path / "out", "--selftest")
+    assert done.status == 0, done.stderr
+
+
+def test_more_banks_than_the_sau_can_divide_are_refused_with_advice(tmp_path):
+    third = 'sram5 = { address = 0x2100_0000, length = 0x1000, role = "ram" }'
+    with pytest.raises(InputError, match="adjoin"):
+        parse_board(U5.text + third, tmp_path / "board.toml")
 
 
 def test_an_erasure_can_cover_64_mib(tiny):

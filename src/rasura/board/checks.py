@@ -10,6 +10,7 @@ from rasura.span import ADDRESS_SPACE
 _CELL_BYTES = 32
 _MAX_WRITABLE_BYTES = 64 << 20
 _MAX_BANKS = 32
+_SAU_BANKS = 2
 _ALWAYS = (Role.ROM, Role.IDENTITY, Role.TRUSTED, Role.SLOT, Role.RAM, Role.ROM_STACK)
 #: What the ROM needs: helper data, its deepest stack, the largest signed command, the PUF's cells.
 _LEAST_BYTES = {Role.ROM_STACK: 1024, Role.RAM: 6144, Role.PUF: 4096, Role.IDENTITY: 1024}
@@ -37,6 +38,12 @@ def check_buildable(board: Board) -> None:
         )
     if board.has_secure_world and board.cpu.name == "cortex-m23":
         refuse("the secure world's gate needs Armv8-M Mainline, which a cortex-m23 lacks")
+    has_sau = board.has_secure_world and not dict(board.settings).get("without_sau")
+    if has_sau and len(board.ram_banks) > _SAU_BANKS:
+        refuse(
+            f"TrustZone's SAU has room for {_SAU_BANKS} regions with the role ram: "
+            "give banks that adjoin as one region"
+        )
 
 
 def _check_sectors(flash: Flash) -> None:

@@ -134,7 +134,9 @@ def _regions(tables: Table, flash: Flash) -> list[Region]:
     regions = []
     for name in tables.names():
         table = tables.table(checked_name(name, "a region's name"))
-        role = table.choice("role", Role) if "role" in table or name not in list(Role) else name
+        if "role" not in table and name not in list(Role):
+            refuse(f"regions.{name}.role is missing; choose from {', '.join(Role)}")
+        role = table.choice("role", Role) if "role" in table else name
         region = Region(table.number("address", 0), table.number("length"), name, Role(role))
         table.finish()
         if region.role is Role.KEPT and region.length < flash.sector_bytes(region.address):

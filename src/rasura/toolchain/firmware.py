@@ -37,7 +37,8 @@ def build_application(
     board: Board, output: Path, sources: Sequence[Path], *, flags: Sequence[str] = ()
 ) -> Path:
     """Build an ELF file for the board's slot, with start-up code, drivers, agent and library."""
-    return build_program(board, output, "app", [*sources, *sources_in(FIRMWARE / "agent")], flags)
+    shared = [*sources_in(FIRMWARE / "agent"), FIRMWARE / "rom" / "defaults.c"]
+    return build_program(board, output, "app", [*sources, *shared], flags)
 
 
 def build_board(board: Board, into: Path) -> None:

@@ -22,8 +22,13 @@ def build_selftest(board: Board, into: Path) -> Path:
 
 
 def build_probe(board: Board, into: Path) -> bytes:
-    """Build the probe application, and return what it puts in the slot."""
-    sources = [FIRMWARE / "probe" / f"{name}.c" for name in ("main", board.drivers)]
-    known = [source for source in dict.fromkeys(sources) if source.exists()]
-    image = build_program(board, into / "probe.elf", "app", known)
+    """Build the probe application, and return what it puts in the slot.
+
+    The chip's part is a `probe.c` beside the board.toml, or else the one for its drivers.
+    """
+    shipped = FIRMWARE / "probe"
+    own = [board.directory / "probe.c"] if board.directory else []
+    chip = [source for source in (*own, shipped / f"{board.drivers}.c") if source.exists()]
+    sources = [*dict.fromkeys([shipped / "main.c", *chip[:1]])]
+    image = build_program(board, into / "probe.elf", "app", sources, [f"-I{shipped}"])
     return read_image(image, board.slot).flatten()
