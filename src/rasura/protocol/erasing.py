@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 from typing import NamedTuple
 
-from rasura.board import Memory
+from rasura.board import Memory, Role
 from rasura.errors import SilenceError, UnreachableError, VerificationError
 from rasura.protocol import Random
 from rasura.protocol.bounds import CELL_BYTES
@@ -68,7 +68,8 @@ def _prove(device: Device, erasure: Erasure, plan: Plan, bound: float) -> Conver
     board, key_type = device.board, device.credentials.options.key_type
     flash, slowness = plan.bytes_in(Memory.FLASH), _SLOWNESS.get(plan.hash, 1)
     hashed = 2 * plan.assessment.labels.input_bytes * slowness
-    labelling = work_seconds(board, key_type, hashed, flash)
+    journal = sum(part.length for part in board.having(Role.TRUSTED))
+    labelling = work_seconds(board, key_type, hashed, flash + journal)
     if not plan.protocol.sends_fill:
         labelling += 1.5 * board.flash.write_seconds(flash)
         yield Report("labelling memory", 0, 1)
