@@ -61,13 +61,25 @@ def test_the_bytes_are_those_of_the_manual(device):
     )
     for compact, *texts, tag_bytes in cases:
         header, nonce = map(bytes.fromhex, texts)
-        whole = header + ascon.encrypt(key[:16], nonce, data)
-        if device.peer.suite is LinkSuite.HASH:
+        if compact and device.peer.suite is LinkSuite.ASCON:
+            own_key = ascon.encrypt(key, b"\x14" + nonce[1:], b"")
+            whole = b"\x3a" + header[1:] + ascon.encrypt(own_key, b"\x30" + nonce[1:], data)
+        elif device.peer.suite is LinkSuite.ASCON:
+            whole = header + ascon.encrypt(key, nonce, data)
+        else:
             inputs = (key[:16] + nonce + bytes([j, 0, 0, 0]) for j in (0, 1))
             pads = b"".join(hashlib.sha256(text).digest() for text in inputs)
             whole = header + bytes(a ^ b for a, b in zip(data, pads, strict=False))
             whole += hmac.digest(key[16:], nonce + whole, "sha256")
         assert device.seal(data, compact) == whole[: len(header) + 40 + tag_bytes]
+
+
+def test_the_first_librarys_compact_packets_still_open():
+    peer = link.Peer(0xABCDE, bytes.fromhex("cd072cd8be6f9f62ac4c09c28206e7e3"))
+    got = link.receive(
+        peer, State(), bytes.fromhex("2adebc010001000066abbe836055335c8af5212105d4"), 0
+    )
+    assert got.reading == b"21.5 C"
 
 
 def test_sizes_past_the_limits_are_refused(device):

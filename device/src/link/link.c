@@ -47,7 +47,7 @@ rasura_status rasura_link_begin(rasura_link *link, const uint8_t *key, uint32_t 
 
 void rasura_link_nonce(uint8_t out[NONCE_BYTES], const rasura_link *link, const uint8_t *packet)
 {
-    out[0] = is_compact(packet[0]) ? TYPE_COMPACT : packet[0];
+    out[0] = is_compact(packet[0]) ? packet[0] & 0xf0 : packet[0];
     if (is_downlink(packet[0])) {
         rasura_copy(out + 1, packet + AT_EPOCH, NONCE_BYTES - 1);
         return;
@@ -93,8 +93,19 @@ rasura_status rasura_link_seal(rasura_link *link, uint8_t *packet, const void *d
 rasura_status rasura_link_seal_compact(rasura_link *link, uint8_t *packet, const void *data,
                                        size_t length)
 {
+    /* NIST SP 800-232 wants one length of tag under a key. */
+    const uint8_t *const key = link->key;
+    uint8_t empty[RASURA_LINK_OVERHEAD];
     RASURA_TRY(lay_out(link, packet, data, length, TYPE_COMPACT));
-    return link->suite(link, packet, length);
+    empty[0] = TYPE_KEY;
+    if (link->suite(link, empty, 0) == RASURA_OK) {
+        link->key = empty + RASURA_LINK_HEADER_BYTES;
+        packet[0] |= TYPE_COMPACT_OWN_KEY;
+    }
+    const rasura_status status = link->suite(link, packet, length);
+    link->key = key;
+    rasura_wipe(empty, sizeof empty);
+    return status;
 }
 
 /* What can be refused without a decryption. */

@@ -10,10 +10,13 @@ enum {
     TYPE_READING = 0x11,
     TYPE_RECEIPT = 0x12,
     TYPE_ANSWER = 0x13,
+    TYPE_KEY = 0x14, /* never sent: its tag is the key of one compact packet */
     TYPE_COMMAND = 0x19,
     TYPE_ACKNOWLEDGEMENT = 0x1a,
     TYPE_CHALLENGE = 0x1b,
-    TYPE_COMPACT = 0x20 /* plus the top four bits of the address */
+    /* Plus the top four bits of the address. */
+    TYPE_COMPACT = 0x20,
+    TYPE_COMPACT_OWN_KEY = 0x30
 };
 
 enum {
@@ -49,7 +52,8 @@ static inline uint8_t tag_bytes(uint8_t type)
 }
 
 /* A suite seals an uplink or opens a downlink, in place, once its header is there. `length` is that
- * of the data. After a failure, the caller wipes the data. */
+ * of the data. After a failure, the caller wipes the data. A suite that can truncate its tags
+ * under the link's own key refuses TYPE_KEY. */
 typedef rasura_status rasura_link_suite(const rasura_link *link, uint8_t *packet, size_t length);
 
 RASURA_MUST_CHECK rasura_status rasura_link_begin(rasura_link *link, const uint8_t *key,

@@ -45,6 +45,9 @@ static rasura_status suite(const rasura_link *link, uint8_t *packet, size_t leng
 {
     uint8_t nonce[NONCE_BYTES];
     const size_t header = header_bytes(packet[0]);
+    if (packet[0] == TYPE_KEY) {
+        return RASURA_ERROR_UNSUPPORTED;
+    }
     rasura_link_nonce(nonce, link, packet);
     if (is_downlink(packet[0]) && !authenticate(packet, header + length, link->key, nonce)) {
         return RASURA_ERROR_SIGNATURE;

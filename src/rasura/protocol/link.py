@@ -52,7 +52,9 @@ _LAST = 0xFFFFFFFF
 
 _READING, _RECEIPT, _ANSWER = 0x11, 0x12, 0x13
 _COMMAND, _ACKNOWLEDGEMENT, _CHALLENGE = 0x19, 0x1A, 0x1B
-_COMPACT = 0x20
+#: Ascon's compact packets have a key of their own: the tag of an empty one of the type `_KEY`.
+#: The `hash` suite, and Ascon in the first library, seal them under the link's.
+_COMPACT, _COMPACT_OWN_KEY, _KEY = 0x20, 0x30, 0x14
 
 _DATA_LENGTHS: dict[int, range] = {
     _READING: range(MAX_DATA + 1),
@@ -134,12 +136,12 @@ def sender(packet: bytes) -> int | None:
 
 
 def receive(peer: Peer, state: State, packet: bytes, now: float) -> Received:
-    """Judge one packet, with at most one decryption. `now` is in seconds."""
+    """Judge one packet, with at most one try of a tag. `now` is in seconds."""
     header = _parse(packet)
     if header is None or header[1] != peer.address:
         return Received(Outcome.MALFORMED, state)
     kind, _, epoch, sequence = header
-    if kind != _COMPACT:
+    if kind < _COMPACT:
         nonce = _NONCE.pack(kind, epoch, sequence, peer.address)
         data = peer.suite.open(peer.key, nonce, packet, _HEADER.size, TAG_BYTES)
     else:
@@ -150,7 +152,12 @@ def receive(peer: Peer, state: State, packet: bytes, now: float) -> Received:
         epoch = _widen(epoch, 16, state.epoch)
         sequence = _widen(sequence, 24, state.highest if epoch == state.epoch else 0)
         nonce = _NONCE.pack(kind, epoch, sequence, peer.address)
-        data = peer.suite.open(peer.key, nonce, packet, _COMPACT_HEADER_BYTES, _COMPACT_TAG_BYTES)
+        key = peer.key
+        if kind == _COMPACT_OWN_KEY:
+            if peer.suite is not LinkSuite.ASCON:
+                return Received(Outcome.MALFORMED, state)
+            key = peer.suite.seal(key, _NONCE.pack(_KEY, epoch, sequence, peer.address), b"", b"")
+        data = peer.suite.open(key, nonce, packet, _COMPACT_HEADER_BYTES, _COMPACT_TAG_BYTES)
         if data is None:
             state = state._replace(failures=failures + 1, failure_period=period)
     if data is None:
@@ -216,12 +223,12 @@ def _parse(packet: bytes) -> tuple[int, int, int, int] | None:
     compact_data = len(packet) - _COMPACT_HEADER_BYTES - _COMPACT_TAG_BYTES
     if compact_data < 0:
         return None
-    if packet[0] & 0xF0 == _COMPACT:
+    if (kind := packet[0] & 0xF0) in (_COMPACT, _COMPACT_OWN_KEY):
         if compact_data > COMPACT_MAX_DATA:
             return None
         address, epoch = struct.unpack_from("<HH", packet, 1)
         sequence = int.from_bytes(packet[5:8], "little")
-        return _COMPACT, (packet[0] & 0x0F) << 16 | address, epoch, sequence
+        return kind, (packet[0] & 0x0F) << 16 | address, epoch, sequence
     first, epoch, sequence = _HEADER.unpack_from(packet)
     fits = len(packet) - _HEADER.size - TAG_BYTES in _DATA_LENGTHS.get(packet[0], ())
     if not fits or first >> 8 >= ADDRESSES:
@@ -257,7 +264,7 @@ def _admit(state: State, kind: int, epoch: int, sequence: int, data: bytes) -> R
     else:
         return Received(Outcome.REPLAY, state, epoch, sequence)
     state = State(state.epoch, highest, window, state.accepted + 1, *state[4:])
-    reading = data if kind in (_READING, _COMPACT) else None
+    reading = data if kind in (_READING, _COMPACT, _COMPACT_OWN_KEY) else None
     receipt = int.from_bytes(data, "little") if kind == _RECEIPT else None
     return Received(Outcome.ACCEPTED, state, epoch, sequence, reading, receipt, rebooted, lost)
 
