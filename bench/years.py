@@ -2,8 +2,9 @@
 
 Memory is the peak of a command's own process, in homes of 10,000 and of 100,000 devices that each
 have one reading and one open alert. The commands are `status`, `alerts`, `readings --after 0` and
-`attest --all`, all with `--json`, `status` and `alerts` as text, and `key backup`. The devices'
-broker is down, so `attest --all` reads, stores and lists every device, but signs nothing.
+`attest --all`, all with `--json`, `status` and `alerts` as text, and `key backup`, without the
+passphrase, whose scrypt takes 256 MiB by design. The devices' broker is down,
+so `attest --all` reads, stores and lists every device, but signs nothing.
 
 History is the growth of the database while 32 C provers are attested every hour for 30 days of a
 simulated clock, after their first attestation. A file grows by whole pages, so it is the larger of
@@ -43,7 +44,7 @@ NAMES = {
 
 _COMMANDS = (
     *("status", "status --json", "alerts", "alerts --json", "readings --after 0 --json"),
-    *("key backup backup", "attest --all --json"),
+    *("key backup backup --unencrypted", "attest --all --json"),
 )
 _PEAK = """
 import re, sys

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from rasura.board import load_board
 from rasura.cli import run
 from rasura.protocol.release_key import SecretKey
+from rasura.store import age
 from rasura.store.move import move_store
 from rasura.verifier import Verifier
 from tests.support.homes import clone
@@ -19,6 +20,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ.pop("RASURA_DATABASE_URL", None)  # no test may reach a real fleet
+os.environ["RASURA_BACKUP_PASSPHRASE"] = "of the tests"
+age.WORK_FACTOR = 4
 # A background job ignores Ctrl-C, and so would every command that a test sends it to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # A signature takes 0.4 s, and most tests add the same few releases to copies of one home.

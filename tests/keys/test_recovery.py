@@ -158,9 +158,8 @@ def test_a_damaged_backup_makes_no_home(site, clock, tmp_path):
     file, new = tmp_path / "backup", tmp_path / "new"
     site.verifier.back_up(file)
     good = file.read_bytes()
-    other_seed = good[:17] + b"0" * 64 + good[81:]
-    flipped = good[:5000] + bytes([good[5000] ^ 1]) + good[5001:]
-    for bad in b"", good[:40], good[:-1], good + b"\n", other_seed, flipped:
+    flipped = good[:500] + bytes([good[500] ^ 1]) + good[501:]
+    for bad in b"", good[:40], good[:-1], good + b"\n", flipped:
         file.write_bytes(bad)
         with pytest.raises(InputError):
             Verifier.recover(file, new, **clock.options)

@@ -146,7 +146,7 @@ def test_a_read_only_home_is_listed_and_backed_up(old, migrated):
         "import sys; from rasura.cli import run; "
         "print([run([*c.split(), '--home', 'home']) for c in sys.argv[1:]])"
     )
-    commands = "status", "readings", "key backup new", "device revoke clean"
+    commands = "status", "readings", "key backup new --unencrypted", "device revoke clean"
     done = subprocess.run(
         [*plainly, sys.executable, "-c", script, *commands], cwd=old, capture_output=True, text=True
     )

@@ -1,10 +1,14 @@
 """Users' files are read rightly, or refused with one of our errors. tests/image has firmware."""
 
 import base64
+import hashlib
 import json
 import math
+import os
+import tempfile
 from functools import partial
-from itertools import count, pairwise
+from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
@@ -15,8 +19,8 @@ from rasura.protocol import handover
 from rasura.protocol.identity import Credentials, KeyType, Options
 from rasura.protocol.release_key import SecretKey, decode_public, encode_public
 from rasura.protocol.signing import certify, root_key, working_key
-from rasura.store.backup import Backup, read_backup, write_backup
-from rasura.store.database import Database
+from rasura.store import age
+from rasura.store.backup import read_backup
 from rasura.store.keyfile import read_seed, write_seed
 from tests.trust.mutation import byte_mutants, survivors, text_mutants, tree_mutants
 
@@ -96,21 +100,23 @@ def test_no_edited_package_is_added(site, tiny):
     assert not survivors(add, byte_mutants(whole, 400), (InputError, VerificationError))
 
 
-def test_no_edited_backup_is_read(from_file, tmp_path):
-    database, names = Database(tmp_path / "records", new=True), count()
-    write_backup(tmp_path / "backup", Backup(SEED, 1), database, with_readings=True)
-    database.close()
+@pytest.mark.parametrize("form", ["encrypted", "unencrypted", "first"])
+def test_no_edit_changes_a_backup(site, from_file, tmp_path, monkeypatch, form):
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+    monkeypatch.setattr(age, "_MOST_WORK", 9)
+    site.verifier.back_up(file := tmp_path / "backup", unencrypted=form != "encrypted")
+    if form == "first":
+        start = b"rasura-backup-v1 %s 1 4\ndata" % SEED.hex().encode()
+        file.write_bytes(start + hashlib.sha256(start).digest())
 
     def read(path):
-        records = tmp_path / f"unpacked-{next(names)}"
-        try:
-            return read_backup(path, records)
-        finally:
-            records.unlink(missing_ok=True)
+        with tempfile.TemporaryDirectory(dir=tmp_path) as name:
+            made_at = read_backup(path, Path(name))
+            return made_at, {each.name: each.read_bytes() for each in Path(name).iterdir()}
 
-    assert read(tmp_path / "backup") == Backup(SEED, 1)
-    mutants = byte_mutants((tmp_path / "backup").read_bytes(), 300)
-    assert not survivors(from_file(read), mutants, InputError)
+    true = read(file)
+    found = survivors(from_file(read), byte_mutants(file.read_bytes(), 150), InputError)
+    assert all(form == "unencrypted" and each == true for each in found)  # gzip's header is free
 
 
 @pytest.fixture(scope="module")

@@ -8,22 +8,21 @@ from functools import partial
 from pathlib import Path
 
 from rasura.errors import StateError
-from rasura.store.backup import Backup, read_backup, write_backup
+from rasura.store.backup import FILES, Passphrase, passphrase_from, read_backup, write_backup
 from rasura.store.database import Database
 from rasura.store.devices import Devices
 from rasura.store.engines import URL_VARIABLE
 from rasura.store.fleet import Fleet
-from rasura.store.keyfile import read_seed, sync, write_seed
+from rasura.store.keyfile import SEED_FILE, put_in_place, read_seed, require_new, sync, write_seed
 from rasura.store.keys import Keyring, SigningKey, Surroundings
 from rasura.store.mark import Mark, unmark
 from rasura.store.owner import claim, is_claimed, unlock
-from rasura.store.recovery import Recovery, last_recovery, mark_recovered
-from rasura.store.release_keys import SECRET_FILE, ReleaseKeys, keep_public
+from rasura.store.recovery import Recovery, forget, last_record, last_recovery, mark_recovered
+from rasura.store.release_keys import SECRET_FILE, ReleaseKeys, keep_public, read_secret
 from rasura.store.releases import Releases
-from rasura.store.sqlite import require_local_disk
+from rasura.store.sqlite import DATABASE_FILE, require_local_disk
+from rasura.store.unsaved import holdings, note_backup
 
-DATABASE_FILE = "rasura.db"
-SEED_FILE = "verifier.key"
 #: The seed until `init` has committed. Under this name it has never signed a command.
 _DRAFT_SEED_FILE = "verifier.key.draft"
 
@@ -72,14 +71,29 @@ class Home:
         with self.database.reading() as connection:
             return last_recovery(connection)
 
-    def back_up(self, file: Path, *, with_readings: bool = True) -> None:
-        backup = Backup(self.keys.seed, max(int(self.clock()), 0))
+    def back_up(
+        self,
+        file: Path,
+        passphrase: Passphrase = None,
+        *,
+        unencrypted: bool = False,
+        with_readings: bool = True,
+    ) -> None:
+        require_new(file)
+        secret = None if unencrypted else passphrase_from(passphrase, "; or give --unencrypted")
+        held = holdings(self.database, now := max(self.clock(), 0))
         with _writing_to(file, "write the backup"):
-            write_backup(file, backup, self.database, with_readings=with_readings)
+            write_backup(
+                file, self.path, self.database, int(now), secret, with_readings=with_readings
+            )
+        note_backup(self.database, held)
 
-    def recover_in_place(self) -> None:
-        """Make safe a home that was put back by other means, such as a snapshot."""
+    def recover_in_place(self) -> float | None:
+        """Make safe a home that was put back by other means. Return its newest record's date."""
+        with self.database.reading() as connection:
+            date = last_record(connection)
         mark_recovered(self.database, self.clock())
+        return date
 
     def refuse_stray_release_key(self) -> None:
         """For a worker or a gateway, whose home may have been made by copying the operator's."""
@@ -118,37 +132,60 @@ def create_home(path: Path, url: str | None = None, release_key: bytes | None = 
         sync(path)
 
 
-def recover_home(path: Path, file: Path, around: Surroundings, *, trust_clock: bool) -> None:
-    """Make a home from a backup. Its database appears only once it is safe to sign from."""
-    seed_file, database_file = path / SEED_FILE, path / DATABASE_FILE
-    require_local_disk(database_file)
+def recover_home(
+    path: Path, file: Path, around: Surroundings, passphrase: Passphrase, *, trust_clock: bool
+) -> None:
+    """Make a home from a backup. Its database appears last, once it is safe to sign from."""
+    require_local_disk(path / DATABASE_FILE)
+    _require_no_database(path)
     with _writing_to(path, "make a home in"):
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path, prefix=".new-") as folder:
-            records = Path(folder, DATABASE_FILE)
-            backup = read_backup(file, records)
-            if found := sorted(path.glob(f"{DATABASE_FILE}*")):
-                raise StateError(
-                    "home-exists",
-                    f"{found[0]} exists, and is never overwritten; recover into a new --home, "
-                    f"or move {DATABASE_FILE}* away",
-                )
-            if seed_file.exists() and read_seed(seed_file) != backup.seed:
-                raise StateError("key-exists", f"{seed_file} is not the key in this backup")
-            if around.clock() < backup.made_at and not trust_clock:
+        with tempfile.TemporaryDirectory(dir=path, prefix=".new-") as name:
+            made_at = read_backup(file, folder := Path(name), passphrase)
+            for key, read in (SEED_FILE, read_seed), (SECRET_FILE, read_secret):
+                here, there = path / key, folder / key
+                if here.exists() and there.exists() and read(here) != read(there):
+                    raise StateError("key-exists", f"{here} is not the key in this backup")
+            if around.clock() < made_at and not trust_clock:
                 raise StateError(
                     "clock-behind",
                     f"this clock is earlier than the one that made {file}; set it, or give "
                     "--trust-clock if the other one was wrong",
                 )
-            with contextlib.closing(Database(records)) as database:
+            with contextlib.closing(Database(records := folder / DATABASE_FILE)) as database:
                 mark_recovered(database, around.clock())
+                note_backup(database, holdings(database, made_at))
                 unmark(path, database)
             sync(records)
-            if not seed_file.exists():
-                write_seed(seed_file, backup.seed)
-            os.link(records, database_file)
-        sync(path)
+            for each in FILES.values():
+                if (folder / each).exists() and not (path / each).exists():
+                    put_in_place(folder / each, path / each)
+            put_in_place(records, path / DATABASE_FILE)
+
+
+def replace_lost_database(path: Path, now: float, url: str | None = None) -> None:
+    """Give a home that has only its keys an empty database, for `device adopt` to fill."""
+    seed, file = read_seed(path / SEED_FILE), path / DATABASE_FILE
+    if not url:
+        require_local_disk(file)
+        if not file.exists() or not file.stat().st_size:
+            _require_no_database(path)
+    with contextlib.closing(Database(url or file, new=True)) as database:
+        with database.writing() as connection:
+            if is_claimed(connection):
+                return
+            claim(connection, seed)
+            forget(connection, now, "the home's database was lost")
+        unmark(path, database)
+
+
+def _require_no_database(path: Path) -> None:
+    if found := sorted(path.glob(f"{DATABASE_FILE}*")):
+        raise StateError(
+            "home-exists",
+            f"{found[0]} exists, and is never overwritten; move {DATABASE_FILE}* away, or "
+            "recover a backup into a new --home",
+        )
 
 
 @contextlib.contextmanager

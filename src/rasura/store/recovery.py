@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, case, insert, literal, select, update
+from sqlalchemy import Connection, case, func, insert, literal, select, update
 
 from rasura.protocol.record import Stage, Verdict
 from rasura.store.database import Database
@@ -38,6 +38,14 @@ class Recovery:
 def last_recovery(connection: Connection) -> Recovery:
     query = select(recoveries).order_by(recoveries.c.number.desc()).limit(1)
     return next(iter(decode(query, connection.execute(query), lambda r: Recovery(*r))), Recovery())
+
+
+def last_record(connection: Connection) -> float | None:
+    """Return when the database last learnt anything of a device."""
+    happened = select(func.max(func.coalesce(events.c.last_at, events.c.at)))
+    heard = select(readings.c.at).order_by(readings.c.id.desc()).limit(1)
+    dates = map(connection.scalar, (happened.where(events.c.kind != "recover"), heard))
+    return max((each for each in dates if isinstance(each, float)), default=None)
 
 
 def mark_recovered(database: Database, now: float) -> None:

@@ -43,7 +43,7 @@ class ReleaseKeys:
 
     def current(self) -> bytes:
         """Return the key that new devices get. A home that has none yet makes one."""
-        kept = self._read(PUBLIC_FILE, decode_public)
+        kept = _read(self._home / PUBLIC_FILE, decode_public)
         listed = (self.known() or self._start(kept))[-1]
         if kept is None:
             with contextlib.suppress(OSError):  # a folder of mounted secrets is read-only
@@ -66,7 +66,7 @@ class ReleaseKeys:
 
     def secret(self) -> SecretKey | None:
         """Return the private key that lies in the home, if one does."""
-        return self._read(SECRET_FILE, SecretKey.decode)
+        return read_secret(self._home / SECRET_FILE)
 
     def _start(self, kept: bytes | None) -> list[bytes]:
         """A home that remembers a key signs nothing here: a worker may have emptied the list."""
@@ -88,15 +88,19 @@ class ReleaseKeys:
                     raise
         return key
 
-    def _read(self, name: str, parse: Callable[[bytes, Path], _Key]) -> _Key | None:
-        path = self._home / name
-        try:
-            with path.open("rb") as file:
-                return parse(file.read(MAX_FILE_BYTES + 1), path)
-        except FileNotFoundError:
-            return None
-        except InputError as error:
-            raise StateError("damaged-key", f"{error}; restore it from a backup") from None
+
+def read_secret(path: Path) -> SecretKey | None:
+    return _read(path, SecretKey.decode)
+
+
+def _read(path: Path, parse: Callable[[bytes, Path], _Key]) -> _Key | None:
+    try:
+        with path.open("rb") as file:
+            return parse(file.read(MAX_FILE_BYTES + 1), path)
+    except FileNotFoundError:
+        return None
+    except InputError as error:
+        raise StateError("damaged-key", f"{error}; restore it from a backup") from None
 
 
 def keep_public(home: Path, key: bytes) -> None:

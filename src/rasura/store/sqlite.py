@@ -15,6 +15,7 @@ from rasura.store.engines import LOCK_WAIT_SECONDS, Access, Run
 from rasura.store.rows import parse_json
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+DATABASE_FILE = "rasura.db"
 _NETWORK_FILE_SYSTEMS = {
     *("nfs", "nfs4", "cifs", "smb3", "smbfs", "afs", "afpfs", "webdav", "davfs", "9p"),
     *("ceph", "lustre", "gpfs", "glusterfs", "sshfs", "rclone", "s3fs", "gcsfuse", "vboxsf"),

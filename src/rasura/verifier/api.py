@@ -29,6 +29,7 @@ from rasura.protocol.standing import Standing, standing_of
 from rasura.protocol.visit import visit
 from rasura.span import Span
 from rasura.store.alerts import Alert, Alerts
+from rasura.store.backup import Passphrase
 from rasura.store.home import Home, create_home, recover_home
 from rasura.store.inventory import Inventory
 from rasura.store.keys import KeyStatus, Surroundings
@@ -102,6 +103,7 @@ class Verifier:
         backup: AnyPath,
         home: AnyPath | None = None,
         *,
+        passphrase: Passphrase = None,
         trust_clock: bool = False,
         **options: Any,
     ) -> Self:
@@ -112,7 +114,9 @@ class Verifier:
             )
         given = {key: options[key] for key in ("clock", "sleep", "progress") if options.get(key)}
         folder = home_folder(home)
-        recover_home(folder, Path(backup), Surroundings(**given), trust_clock=trust_clock)
+        recover_home(
+            folder, Path(backup), Surroundings(**given), passphrase, trust_clock=trust_clock
+        )
         return cls(home, **options)
 
     def close(self) -> None:
@@ -135,9 +139,11 @@ class Verifier:
         self.home.keys.rotate()
         return self.keys()
 
-    def back_up(self, file: AnyPath) -> None:
-        """Write the seed and all records, unencrypted, to a new file."""
-        self.home.back_up(Path(file))
+    def back_up(
+        self, file: AnyPath, *, passphrase: Passphrase = None, unencrypted: bool = False
+    ) -> None:
+        """Write keys and records to a new file, by default under `$RASURA_BACKUP_PASSPHRASE`."""
+        self.home.back_up(Path(file), passphrase, unencrypted=unencrypted)
 
     def add_release(
         self,

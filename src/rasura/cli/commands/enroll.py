@@ -24,7 +24,7 @@ def init(
     from rasura.protocol.release_key import fingerprint
     from rasura.protocol.signing import root_key
     from rasura.store.engines import url_from_environment
-    from rasura.store.home import SEED_FILE
+    from rasura.store.keyfile import SEED_FILE
     from rasura.verifier import Verifier
 
     given, url = read_release_key(release_key) if release_key else None, url_from_environment()

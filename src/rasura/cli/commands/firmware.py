@@ -151,7 +151,7 @@ def add_release(
     ] = None,
     board: AnyBoard = None,
 ) -> None:
-    """Approve and keep a firmware file, which is signed here, or a package."""
+    """Sign and keep a firmware file, or take in a package."""
     from rasura.protocol.package import Package
     from rasura.verifier.releasing import add_package
 

@@ -1,16 +1,28 @@
+import getpass
+import os
+import re
+import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rasura.cli.app import command
 from rasura.cli.context import Context
-from rasura.cli.files import read_release_key
-from rasura.cli.options import flag
+from rasura.cli.files import read_file, read_release_key
+from rasura.cli.options import flag, option
 from rasura.cli.views import keys_text, standings_json
-from rasura.errors import UsageError
+from rasura.dates import timestamp
+from rasura.errors import InputError, UsageError
+from rasura.text import decode
+
+if TYPE_CHECKING:
+    from rasura.store.backup import Passphrase
 
 NewFile = Annotated[Path, typer.Argument(metavar="FILE", help="A new file.", readable=False)]
+PassphraseFile = Annotated[
+    Path | None, option("FILE", "Holds it. Default: $RASURA_BACKUP_PASSPHRASE, or ask.")
+]
 
 
 @command("key", "generate")
@@ -72,14 +84,24 @@ def export(context: Context, file: NewFile) -> None:
 def backup(
     context: Context,
     file: NewFile,
+    passphrase_file: PassphraseFile = None,
+    unencrypted: Annotated[bool, flag("--unencrypted", "Write every secret in the clear.")] = False,
     no_readings: Annotated[bool, flag("--no-readings", "Leave the readings out.")] = False,
 ) -> None:
-    """Write the seed and all records to one file. It is not encrypted."""
-    context.verifier().home.back_up(file, with_readings=not no_readings)
+    """Write the keys and all records to one file, under a passphrase."""
+    from rasura.store.release_keys import SECRET_FILE
+
+    if unencrypted and passphrase_file:
+        raise UsageError("usage", "give either --passphrase-file or --unencrypted")
+    passphrase = None if unencrypted else _passphrase(context, passphrase_file, twice=True)
+    home = context.verifier().home
+    home.back_up(file, passphrase, unencrypted=unencrypted, with_readings=not no_readings)
+    has_key = (home.path / SECRET_FILE).exists()
     context.show(
-        {"file": file},
-        f"Wrote {file}. It holds every secret of this home, unencrypted.\n"
-        "Back up again after you enrol or revoke a device, or add or revoke a release.",
+        {"file": file, "encrypted": not unencrypted, "holds_release_key": has_key},
+        f"Wrote {file}, {'UNENCRYPTED' if unencrypted else 'under your passphrase'}. It holds "
+        f"every secret of this home{'' if has_key else ', which has no private release key'}.\n"
+        "Back up again after you revoke a device or a release.",
     )
 
 
@@ -89,18 +111,19 @@ def recover(
     file: Annotated[
         Path | None, typer.Argument(metavar="[FILE]", help="From `key backup`.", readable=False)
     ] = None,
+    passphrase_file: PassphraseFile = None,
     in_place: Annotated[
-        bool, flag("--in-place", "The home was put back by other means, such as a snapshot.")
+        bool, flag("--in-place", "The home's disk was put back, or its database is lost.")
     ] = False,
     trust_clock: Annotated[
         bool, flag("--trust-clock", "Go on though the backup is dated in the future.")
     ] = False,
 ) -> None:
-    """Make a home from a backup, safely. The original must never run again.
-
-    The clock must be right. This waits for the next minute to begin.
-    """
+    """Make a home from a backup, safely. The clock must be right."""
+    from rasura.store.backup import SAVED_COMMANDS
     from rasura.store.engines import url_from_environment
+    from rasura.store.home import replace_lost_database
+    from rasura.store.unsaved import unsaved
     from rasura.verifier import Verifier
 
     if in_place == (file is not None):
@@ -109,17 +132,44 @@ def recover(
         Verifier.recover(
             file,
             context.home,
+            passphrase=_passphrase(context, passphrase_file),
             trust_clock=trust_clock,
             progress=context.progress,
             database_url=url_from_environment(),
         ).close()
-    verifier = context.verifier()
-    if in_place:
-        verifier.home.recover_in_place()
-    fleet = verifier.home.fleet
-    count = sum(fleet.summary().verdicts.values())
+    else:
+        replace_lost_database(context.home, time.time(), url_from_environment())
+    home = context.verifier().home
+    date = timestamp(home.recover_in_place() if in_place else unsaved(home.database).since)
+    count = sum(home.fleet.summary().verdicts.values())
+    lines = [
+        f"Recovered {context.home}{f' as it was at {date}' if date else ''}; devices: {count}.",
+        "Repeat any `release add`, `release revoke` and `device revoke` made since, `device adopt`",
+        "what was enrolled since, and then run `attest --all`.",
+    ]
+    if file and (saved := context.home / SAVED_COMMANDS).exists():
+        lines.append(f"If the reset commands in {saved} suit this machine, drop its `.saved`.")
     context.show(
-        {"home": context.home, **standings_json(fleet.standings())},
-        f"Recovered {context.home}; devices: {count}. Repeat any `release add`, "
-        "`release revoke` and\n`device revoke` made since the backup, then run `attest --all`.",
+        {"home": context.home, "goes_back_to": date, **standings_json(home.fleet.standings())},
+        "\n".join(lines),
     )
+
+
+def _passphrase(context: Context, file: Path | None, *, twice: bool = False) -> "Passphrase":
+    from rasura.store.backup import PASSPHRASE_VARIABLE
+
+    def ask() -> str:
+        try:
+            typed = getpass.getpass("The backup's passphrase: ")
+            if twice and typed and getpass.getpass("Once more: ") != typed:
+                raise UsageError("no-passphrase", "the two passphrases differ")
+        except EOFError:
+            return ""
+        return typed
+
+    if file is None:
+        return ask if context.has_operator and not os.getenv(PASSPHRASE_VARIABLE) else None
+    text = decode(data, file).content if (data := read_file(file)) else ""
+    if not re.fullmatch(r"[^\r\n]+", line := text.strip("\r\n")):
+        raise InputError("bad-passphrase", f"{file} must hold the passphrase as its only line")
+    return line

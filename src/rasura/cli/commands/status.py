@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,6 +8,9 @@ from rasura.cli.options import Name, option
 from rasura.cli.output import table, verdict_text
 from rasura.cli.views import MOST_ROWS, Tally, keys_text, standings_json
 from rasura.dates import timestamp
+
+if TYPE_CHECKING:
+    from rasura.store.unsaved import Unsaved
 
 
 @command("status")
@@ -21,18 +24,36 @@ def status(
     ] = None,
 ) -> None:
     """Show the last verdicts, without asking any device."""
+    from rasura.store.unsaved import unsaved
+
     verifier = context.verifier()
+    lacks = unsaved(verifier.home.database)
     fleet, keys = verifier.home.fleet, verifier.keys()
     standings = fleet.standings(names or None, group)
     if context.as_json:
-        context.show(standings_json(standings) | {"keys": keys})
+        context.show(
+            standings_json(standings)
+            | {"keys": keys, "unsaved": vars(lacks) | {"since": timestamp(lacks.since)}}
+        )
     elif names:
         context.show({}, *Tally(standings).text())
     elif sum((counts := fleet.summary(group).verdicts).values()) <= MOST_ROWS:
-        context.show({}, *Tally(standings).text(), *keys_text(keys))
+        context.show({}, *Tally(standings).text(), *keys_text(keys), *_reminder(lacks))
     else:
         worst = [member.standing for member in fleet.search(group=group, limit=MOST_ROWS)[1]]
-        context.show({}, *Tally(worst).text(counts), *keys_text(keys))
+        context.show({}, *Tally(worst).text(counts), *keys_text(keys), *_reminder(lacks))
+
+
+def _reminder(lacks: "Unsaved") -> list[str]:
+    counts = {
+        "devices revoked": lacks.revoked_devices,
+        "releases revoked": lacks.revoked_releases,
+        "new release keys": lacks.release_keys if lacks.since else 0,
+    }
+    if not (news := ", ".join(f"{what}: {count}" for what, count in counts.items() if count > 0)):
+        return []
+    when = f"Since the backup of {timestamp(lacks.since)}" if lacks.since else "In no known backup"
+    return [f"{when}, {news}. A recovery would forget that; run `rasura key backup`."]
 
 
 @command("history")

@@ -24,8 +24,8 @@ def move(
     """Take this home's SQLite database to PostgreSQL. The old one can never sign again."""
     from rasura.store.database import MovedError
     from rasura.store.engines import URL_VARIABLE, url_from_environment
-    from rasura.store.home import DATABASE_FILE
     from rasura.store.move import move_store
+    from rasura.store.sqlite import DATABASE_FILE
     from rasura.transport.port import COMMANDS
     from rasura.verifier import Verifier
 
