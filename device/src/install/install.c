@@ -184,13 +184,17 @@ static rasura_status open_install(rasura_installation *record, uint8_t *flags,
     return admit(record, device, *flags);
 }
 
-/* Without isolation, fill reaches the data region only once it has covered the journal. */
+/* Without isolation, fill reaches the data region only once it has covered the journal. An erasure
+ * that was cut short leaves no such thing: either its first sector is blank, or its last is as it
+ * was.
+ */
 static int journal_holds_fill(const rasura_device *device)
 {
     const rasura_region *pages = &device->journal.pages;
-    const size_t tail = RASURA_DIGEST_BYTES;
+    const size_t cell = RASURA_DIGEST_BYTES;
     return !rasura_journal_erases(&device->journal) &&
-           !rasura_flash_is_blank(device->port, pages->start + pages->length - tail, tail);
+           !rasura_flash_is_blank(device->port, pages->start, cell) &&
+           !rasura_flash_is_blank(device->port, pages->start + pages->length - cell, cell);
 }
 
 rasura_status rasura_install_begin(rasura_install *install, rasura_authority *authority,
