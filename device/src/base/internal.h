@@ -13,6 +13,11 @@
 #define RASURA_INLINE static inline
 #endif
 
+/* Defined as 1 where every byte counts, as in a default ROM. */
+#ifndef RASURA_COMPACT
+#define RASURA_COMPACT 0
+#endif
+
 /* The most blocks of SHA-256 between two calls of rasura_yield: about 30,000 instructions. */
 enum {
 #if defined(__thumb2__) || defined(RASURA_HOST)
@@ -55,18 +60,26 @@ static inline uint32_t load_be32(const uint8_t in[4])
 
 static inline void store_le32(uint8_t out[4], uint32_t value)
 {
+#if BY_WORDS && defined(__ARMEL__)
+    *(loose_word *)(void *)out = value;
+#else
     out[0] = (uint8_t)value;
     out[1] = (uint8_t)(value >> 8);
     out[2] = (uint8_t)(value >> 16);
     out[3] = (uint8_t)(value >> 24);
+#endif
 }
 
 static inline void store_be32(uint8_t out[4], uint32_t value)
 {
+#if BY_WORDS && defined(__ARMEL__)
+    *(loose_word *)(void *)out = __builtin_bswap32(value);
+#else
     out[0] = (uint8_t)(value >> 24);
     out[1] = (uint8_t)(value >> 16);
     out[2] = (uint8_t)(value >> 8);
     out[3] = (uint8_t)value;
+#endif
 }
 
 static inline size_t smaller(size_t a, size_t b)

@@ -83,12 +83,8 @@ static void hash_node(rasura_slhdsa *context, size_t length, unsigned times)
     block[AT_BITS + 1] = (uint8_t)bits;
     for (; times > 0; times--, block[AT_NODE - 1]++) {
         uint32_t state[8];
-#pragma GCC unroll 8
-        for (size_t i = 0; i < 8; i++) {
-            state[i] = context->seeded[i];
-        }
+        rasura_copy(state, context->seeded, sizeof state);
         rasura_sha256_compress(state, block, 1);
-#pragma GCC unroll 4
         for (size_t i = 0; i < N / 4; i++) {
             store_be32(block + AT_NODE + 4 * i, state[i]);
         }

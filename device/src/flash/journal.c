@@ -26,6 +26,13 @@ enum {
     HAS_NOTES = sizeof(size_t) > 2 && !RASURA_LATCHED
 };
 
+/* A call saves flash, but costs stack that a smaller chip does not have. */
+#if SIZE_MAX > 0xffff
+#define SHARED static
+#else
+#define SHARED RASURA_INLINE
+#endif
+
 /* The CRC-32 of any bytes that end with their own. */
 #define CRC_RESIDUE UINT32_C(0x2144df1c)
 
@@ -134,7 +141,7 @@ static search walk(const page *in, unsigned kind, size_t limit)
     return found;
 }
 
-RASURA_INLINE search find(const page *in, unsigned kind)
+SHARED search find(const page *in, unsigned kind)
 {
     search found = walk(in, kind, size_of(in));
     while (found.entry && !is_whole(in, found.entry, found.length)) {
@@ -209,7 +216,7 @@ RASURA_NOINLINE static int carry(draft *entry, const page *from, unsigned kind)
     return live.entry != 0;
 }
 
-RASURA_INLINE void step_on(page *to, const rasura_region *pages)
+SHARED void step_on(page *to, const rasura_region *pages)
 {
     uint8_t *const after = to->start + size_of(to);
     to->start = to->serial && after < pages->start + pages->length ? after : pages->start;
@@ -319,31 +326,39 @@ uint32_t rasura_journal_erases(const rasura_journal *journal)
     return current.serial;
 }
 
-rasura_status rasura_journal_read(void *out, size_t length, const rasura_journal *journal,
-                                  rasura_record_kind kind)
+/* Returns where the live record of a kind lies, or NULL. */
+SHARED const uint8_t *live_record(size_t *length, const rasura_journal *journal, unsigned kind)
 {
     page current;
     find_newest(&current, journal);
-    search live = find(&current, kind);
-    if (!live.entry || live.length != length) {
+    const search live = find(&current, kind);
+    *length = live.length;
+    return live.entry ? current.start + live.entry + WORD : NULL;
+}
+
+rasura_status rasura_journal_read(void *out, size_t length, const rasura_journal *journal,
+                                  rasura_record_kind kind)
+{
+    size_t found;
+    const uint8_t *record = live_record(&found, journal, kind);
+    if (!record || found != length) {
         rasura_wipe(out, length);
-        return live.entry ? RASURA_ERROR_MALFORMED : RASURA_ERROR_NOT_FOUND;
+        return record ? RASURA_ERROR_MALFORMED : RASURA_ERROR_NOT_FOUND;
     }
-    return rasura_flash_read(journal->port, out, current.start + live.entry + WORD, length);
+    return rasura_flash_read(journal->port, out, record, length);
 }
 
 const uint8_t *rasura_journal_locate(size_t length, const rasura_journal *journal,
                                      rasura_record_kind kind)
 {
-    page current;
-    find_newest(&current, journal);
-    search live = find(&current, kind);
-    return live.entry && live.length == length ? current.start + live.entry + WORD : NULL;
+    size_t found;
+    const uint8_t *record = live_record(&found, journal, kind);
+    return found == length ? record : NULL;
 }
 
 /* Starts the next page with the live records of some kinds, and the notes of some. */
-RASURA_INLINE rasura_status carry_over(draft *entry, const page *from, const rasura_region *pages,
-                                       unsigned records, unsigned notes)
+SHARED rasura_status carry_over(draft *entry, const page *from, const rasura_region *pages,
+                                unsigned records, unsigned notes)
 {
     RASURA_TRY(turn_page(entry, pages));
     for (unsigned kind = 1; kind <= RASURA_RECORD_LAST_KIND; kind++) {
@@ -358,7 +373,7 @@ RASURA_INLINE rasura_status carry_over(draft *entry, const page *from, const ras
 }
 
 /* Makes the new page count. The old one is done with, and lends its room. */
-RASURA_INLINE rasura_status open_page(draft *entry, page *old)
+SHARED rasura_status open_page(draft *entry, page *old)
 {
     store_le32((uint8_t *)&old->serial, entry->to.serial);
     entry->offset = 0;

@@ -89,36 +89,30 @@ static void multiply_add(lanes *out, const lanes *left, const lanes *right, uint
         p1 = p0 ^ (factor[1] & bit);
         p0 = carry ^ (factor[0] & bit);
     }
-    out->plane[0] = p0 ^ mask_of(element);
-    out->plane[1] = p1 ^ mask_of(element >> 1);
-    out->plane[2] = p2 ^ mask_of(element >> 2);
-    out->plane[3] = p3 ^ mask_of(element >> 3);
-    out->plane[4] = p4 ^ mask_of(element >> 4);
-    out->plane[5] = p5 ^ mask_of(element >> 5);
-    out->plane[6] = p6 ^ mask_of(element >> 6);
-    out->plane[7] = p7 ^ mask_of(element >> 7);
-    out->plane[8] = p8 ^ mask_of(element >> 8);
+    *out = (lanes){{p0, p1, p2, p3, p4, p5, p6, p7, p8}};
+    for (uint32_t *plane = out->plane; plane != out->plane + FIELD_BITS; element >>= 1) {
+        *plane++ ^= mask_of(element);
+    }
 }
 
 /* Sets lane n to the word's value at a^(2n+1). Its remainder by that point's minimal polynomial
  * has the same value there, and takes only a shift register to find. */
 static RASURA_NOINLINE void evaluate_word(lanes *values, const uint8_t word[BCH_WORD_BYTES])
 {
-    const uint32_t *taps = minimal_polynomials.plane;
-    uint32_t p0 = 0, p1 = 0, p2 = 0, p3 = 0, p4 = 0, p5 = 0, p6 = 0, p7 = 0, p8 = 0;
+    lanes remainder;
+    fill(&remainder, 0);
     for (unsigned i = BCH_BITS; i-- > 0;) {
-        const uint32_t carry = p8;
-        p8 = p7 ^ (taps[8] & carry);
-        p7 = p6 ^ (taps[7] & carry);
-        p6 = p5 ^ (taps[6] & carry);
-        p5 = p4 ^ (taps[5] & carry);
-        p4 = p3 ^ (taps[4] & carry);
-        p3 = p2 ^ (taps[3] & carry);
-        p2 = p1 ^ (taps[2] & carry);
-        p1 = p0 ^ (taps[1] & carry);
-        p0 = carry ^ mask_of((uint32_t)word[i / 8] >> i % 8);
+        const uint32_t carry = remainder.plane[FIELD_BITS - 1];
+        uint32_t below = mask_of((uint32_t)word[i / 8] >> i % 8);
+        if (i % 128 == 0) {
+            rasura_yield();
+        }
+        for (unsigned k = 0; k < FIELD_BITS; k++) {
+            const uint32_t held = remainder.plane[k];
+            remainder.plane[k] = below ^ (minimal_polynomials.plane[k] & carry);
+            below = held;
+        }
     }
-    lanes remainder = {{p0, p1, p2, p3, p4, p5, p6, p7, p8}};
     fill(values, 0);
     for (unsigned k = FIELD_BITS; k-- > 0;) {
         multiply_add(values, values, &odd_powers, 0);
