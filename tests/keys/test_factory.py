@@ -2,19 +2,22 @@
 
 import json
 import shutil
+import tarfile
 from dataclasses import replace
 
 import pytest
 
 from rasura.errors import InputError, StateError, UnreachableError, VerificationError
+from rasura.protocol.envelope import Recipient
 from rasura.protocol.handover import PublicKey, decode_records, encode_records
 from rasura.protocol.messages import Kind
 from rasura.verifier import Checks, Options, Suite, Verdict, Verifier
 from rasura.verifier.handover import export_records, import_records, public_key
 from tests.support.attack_wire import LostError, Relay
+from tests.support.clock import Clock
 from tests.support.homes import clone
 from tests.support.records import forge
-from tests.support.site import Site, on_both_engines
+from tests.support.site import CHECKOUT, Site, on_both_engines
 
 MADE = {"plain": Options(), "public": Options(Checks.SIGNATURE, Suite.XMSS)}
 
@@ -43,6 +46,11 @@ def factory(operator, tiny, tmp_path_factory):
 
 
 @pytest.fixture
+def opened(site, factory):
+    return lambda data: decode_records(data, factory.key, Recipient(site.verifier.home.keys.seed))
+
+
+@pytest.fixture
 def bring(cli, factory):
     def call(file, *more):
         key = factory.home / "key"
@@ -54,7 +62,7 @@ def bring(cli, factory):
 def test_the_operator_attests_what_the_factory_made(site, tiny, factory, bring):
     assert bring("all", "--dry-run", "--json").json["imported"] == 2
     assert site.verifier.status() == []
-    assert "HOLDS SECRETS" in bring("all", "--port", "emu:{name}").stdout
+    assert "encrypted to the operator" in bring("all", "--port", "emu:{name}").stdout
     shutil.copytree(factory.home / "emulators", site.home / "emulators")
     site.release("1.0", tiny)
     for name in MADE:
@@ -65,15 +73,32 @@ def test_the_factory_cannot_command_what_it_made(factory):
     station = factory.verifier
     with pytest.raises(StateError, match="made for an operator"):
         station.attest("plain")
-    device = station.home.devices.get("plain")
-    forge(station.home, device.name, stage="enrolled")
-    assert "does not accept this home's key" in station.attest("plain").reason
+    forge(station.home, "public", stage="enrolled")
+    try:
+        assert "does not accept this home's key" in station.attest("public").reason
+    finally:
+        forge(station.home, "public", stage="exported")
+
+
+def test_neither_the_file_nor_the_factory_keeps_a_key_but_a_lost_file_is_written_again(
+    site, factory, opened, tmp_path
+):
+    home, data = factory.verifier.home, (factory.home / "all").read_bytes()
+    keys = opened(data)[0].credentials
+    assert home.devices.get("plain").credentials.mac_key is None
+    disk = b"".join(each.read_bytes() for each in factory.home.glob("rasura.db*"))
+    for key in filter(None, (keys.mac_key, keys.link_root, keys.order_key)):
+        assert key.hex().encode() not in data
+        assert key not in disk
+        assert home.database.seal.close(key, keys.device_id) not in disk
+    export_records(home, tmp_path / "again", ["plain"])
+    assert opened((tmp_path / "again").read_bytes())[0].credentials == keys
 
 
 def test_a_signature_only_record_holds_no_secret(site, factory, bring):
     assert "holds no secret" in bring("public").stdout
     (record,) = json.loads((factory.home / "public").read_bytes())["records"]
-    assert not {"mac_key", "link_root"} & record.keys()
+    assert not {"mac_key", "link_root", "envelope"} & record.keys()
     assert "no port" in site.verifier.attest("public").reason
 
 
@@ -88,20 +113,20 @@ def test_one_repeated_record_keeps_out_the_whole_file(site, bring):
 @pytest.mark.parametrize(
     "alter",
     [
-        lambda file: file["records"][0].update(mac_key="00" * 32),
+        lambda file: file["records"][0].update(envelope="AAAA"),
         lambda file: file["records"][1].update(name="other"),
         lambda file: file["records"].pop(),
         lambda file: file["records"].append(file["records"][0]),
         lambda file: file.update(boards=[file["boards"][0].replace("guard", "none")]),
-        lambda file: file.update(certificate=file["certificate"][:-2]),
+        lambda file: file.update(signature=file["signature"][:-2]),
     ],
 )
-def test_an_altered_file_is_refused(factory, alter):
+def test_an_altered_file_is_refused(factory, opened, alter):
     file = json.loads((factory.home / "all").read_bytes())
-    assert decode_records(json.dumps(file).encode("utf-16"), factory.key)
+    assert opened(json.dumps(file).encode("utf-16"))
     alter(file)
     with pytest.raises(VerificationError, match="altered"):
-        decode_records(json.dumps(file).encode(), factory.key)
+        opened(json.dumps(file).encode())
 
 
 def test_the_wrong_manufacturer_or_operator_is_refused(site, factory, operator):
@@ -112,17 +137,16 @@ def test_the_wrong_manufacturer_or_operator_is_refused(site, factory, operator):
         import_records(factory.verifier.home, data, factory.key)
 
 
-def test_a_signature_does_not_excuse_a_bad_record(site, factory):
-    record = decode_records((factory.home / "all").read_bytes(), factory.key)[0]
-    key = factory.verifier.home.signing_key
+def test_a_signature_does_not_excuse_a_bad_record(site, factory, opened):
+    record = opened((factory.home / "all").read_bytes())[0]
+    key = factory.verifier.home.release_keys.secret()
     for records in (
         [record, replace(record, name="twin")],
         [replace(record, name="../../tty")],
         [replace(record, name="")],
-        [replace(record, chain_index=-1)],
-        [replace(record, chain_key=b"short")],
+        [replace(record, envelope=None)],
     ):
-        data = encode_records(records, key.certificate, key.sign)
+        data = encode_records(records, key.sign)
         with pytest.raises((InputError, StateError)):
             import_records(site.verifier.home, data, factory.key, port="emu:{name}")
     assert site.verifier.status() == []
@@ -156,3 +180,23 @@ def test_a_lost_lock_is_finished_for_the_same_operator_only(site, tiny, factory)
     assert (
         "factory export" in site.verifier.enroll("dev", "emu:dev", tiny, None, factory.key).reason
     )
+
+
+def test_what_the_first_release_made_at_a_factory_reaches_its_operator(cli, tmp_path, monkeypatch):
+    with tarfile.open(CHECKOUT / "tests/store/released/factory.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    bring = "fleet", "import", "--port", "emu:{name}", "--home", "operator", "--manufacturer-key"
+    assert "HOLDS SECRETS" in cli(*bring, "factory.key", "batch.json").stdout
+
+    export = "factory", "export", "more.json", "--home", "factory"
+    assert "give that as --operator-key" in cli(*export).stderr
+    for home in "operator", "factory":
+        assert cli("key", "export", f"new-{home}.key", "--home", home).status == 0
+    assert "another operator" in cli(*export, "--operator-key", "new-factory.key").stderr
+    assert cli(*export, "--operator-key", "new-operator.key").status == 0
+    assert "ask the factory for a new" in cli(*bring, "factory.key", "more.json").stderr
+    assert cli(*bring, "new-factory.key", "more.json").status == 0
+    with Verifier("operator", **Clock().options) as verifier:
+        for name in "shipped", "waiting":
+            assert verifier.install(name, "1.0").verdict is Verdict.AFFIRMING

@@ -16,15 +16,17 @@ from rasura.board import builtin_boards, parse_board
 from rasura.emulator.harvest import read_trace
 from rasura.errors import InputError, StateError, VerificationError
 from rasura.protocol import handover
+from rasura.protocol.envelope import Recipient
 from rasura.protocol.identity import Credentials, KeyType, Options
 from rasura.protocol.release_key import SecretKey, decode_public, encode_public
-from rasura.protocol.signing import certify, root_key, working_key
+from rasura.protocol.signing import root_key
 from rasura.store import age
 from rasura.store.backup import read_backup
 from rasura.store.keyfile import read_seed, write_seed
 from tests.trust.mutation import byte_mutants, survivors, text_mutants, tree_mutants
 
 SEED = bytes(range(32))
+OPERATOR = Recipient(SEED)
 
 
 @pytest.fixture
@@ -120,19 +122,22 @@ def test_no_edit_changes_a_backup(site, from_file, tmp_path, monkeypatch, form):
 
 
 @pytest.fixture(scope="module")
-def factory_key():
-    return handover.PublicKey(dict.fromkeys(KeyType, root_key(SEED).public_key), bytes(16))
-
-
-def sign(statement):
-    return working_key(SEED, 1).sign(0, statement)  # one leaf for all, as only a test may
+def factory():
+    return SecretKey.generate()
 
 
 @pytest.fixture(scope="module")
-def records(tiny):
-    credentials = Credentials.from_seed(bytes(16), Options(), SEED)
-    record = handover.Record("one", tiny, credentials, 3, bytes(32), bytes(60), bytes(16))
-    return handover.encode_records([record], certify(SEED, 1), sign)
+def factory_key(factory):
+    roots = dict.fromkeys(KeyType, root_key(SEED).public_key)
+    return handover.PublicKey(roots, bytes(16), factory.public, OPERATOR.public)
+
+
+@pytest.fixture(scope="module")
+def records(tiny, factory):
+    credentials = Credentials(bytes(16), Options(), SEED, SEED)
+    known = "one", tiny, credentials, 3, bytes(32), bytes(60), bytes(16)
+    envelope = handover.envelope_of(credentials, OPERATOR.public)
+    return handover.encode_records([handover.Record(*known, envelope=envelope)], factory.sign)
 
 
 def mutants_of_json(data, count):
@@ -149,23 +154,24 @@ def test_no_edit_changes_a_public_key(factory_key):
 
 def test_no_edit_changes_a_factorys_records(factory_key, records):
     def read(data):
-        return handover.decode_records(data, factory_key)
+        return handover.decode_records(data, factory_key, OPERATOR)
 
     true = read(records)
     found = survivors(read, mutants_of_json(records, 100), (InputError, VerificationError))
     assert all(each == true for each in found)
 
 
-def test_a_factory_that_signs_nonsense_gets_no_ill_formed_record_in(factory_key, records):
+def test_a_factory_that_signs_nonsense_gets_no_ill_formed_record_in(
+    factory_key, records, monkeypatch
+):
     content = json.loads(records)
-    certificate, _ = content.pop("certificate"), content.pop("signature")
+    content["signature"] = ""
+    monkeypatch.setattr(handover, "verify_slhdsa", lambda *_: True)  # 400 would take minutes
 
     def read(tree):
-        signature = sign(handover._statement(tree)).hex()
-        data = json.dumps(tree | {"certificate": certificate, "signature": signature})
-        return handover.decode_records(data.encode(), factory_key)
+        return handover.decode_records(json.dumps(tree).encode(), factory_key, OPERATOR)
 
-    found = survivors(read, tree_mutants(content, 400), InputError)
+    found = survivors(read, tree_mutants(content, 400), (InputError, VerificationError))
     assert found
     for record in (record for each in found for record in each):
         options = record.credentials.options

@@ -1,5 +1,6 @@
 """The two files that pass between an operator and a factory: a public key, and signed records."""
 
+import base64
 import contextlib
 import hashlib
 import json
@@ -9,12 +10,14 @@ from typing import Any
 
 from rasura.board import Board, parse_board
 from rasura.errors import InputError, UsageError, VerificationError
+from rasura.native.slhdsa import verify_slhdsa
+from rasura.protocol.envelope import PUBLIC_BYTES, Recipient, enclose
 from rasura.protocol.identity import Credentials, KeyType, Options
 from rasura.protocol.messages import ID_BYTES
 from rasura.protocol.signing import HSS_KEY_BYTES, verify_certified
 
 KEY_FORMAT, RECORDS_FORMAT = "rasura-public-key", "rasura-factory-records"
-_VERSION = 1
+_VERSIONS = {KEY_FORMAT: 1, RECORDS_FORMAT: 2}
 _TOKEN_BYTES = 16
 _KEY_BYTES = 32
 
@@ -28,17 +31,20 @@ class PublicKey:
     recovery: bytes
     #: None in a file from before there were release keys, whose devices get signed orders.
     release_key: bytes | None = None
+    #: What a factory encrypts devices' keys to. Such a file lacks this too.
+    envelope_key: bytes | None = None
 
     @property
     def fingerprint(self) -> str:
         """Names the home. Compare it over a channel that you trust."""
-        keys = [*(self.roots[each] for each in KeyType), self.release_key or b""]
-        return hashlib.sha256(b"".join(keys)).hexdigest()[:32]
+        keys = [*(self.roots[each] for each in KeyType), self.release_key, self.envelope_key]
+        return hashlib.sha256(b"".join(filter(None, keys))).hexdigest()[:32]
 
     def encode(self) -> bytes:
         roots = {each: root.hex() for each, root in self.roots.items()}
         content = _content(KEY_FORMAT, roots=roots, recovery=self.recovery.hex())
-        content |= {"release_key": self.release_key.hex()} if self.release_key else {}
+        newer = {"release_key": self.release_key, "envelope_key": self.envelope_key}
+        content |= {name: key.hex() for name, key in newer.items() if key}
         return _dump(content | {"checksum": _digest(content).hex()})
 
     @classmethod
@@ -48,7 +54,11 @@ class PublicKey:
             if content.pop("checksum") != _digest(content).hex():
                 raise InputError("damaged-key", "the public key is damaged: its checksum is wrong")
             roots = {each: _hex(content["roots"][each], HSS_KEY_BYTES) for each in KeyType}
-            return cls(roots, _hex(content["recovery"], _TOKEN_BYTES), _release_key(content))
+            recovery, envelope_key = _hex(content["recovery"], _TOKEN_BYTES), None
+            if "envelope_key" in content:
+                envelope_key = _hex(content["envelope_key"], PUBLIC_BYTES)
+                enclose(b"", envelope_key, b"")  # before any device is locked to this
+            return cls(roots, recovery, _release_key(content), envelope_key)
 
 
 @dataclass(frozen=True)
@@ -65,44 +75,54 @@ class Record:
     recovery: bytes
     #: With orders under a MAC.
     release_key: bytes | None = None
+    #: The keys of `credentials`, as only the operator can read them.
+    envelope: bytes | None = None
 
     @property
     def holds_secret(self) -> bool:
-        return self.credentials.mac_key is not None
+        return bool(self.envelope or self.credentials.mac_key)
 
 
-def encode_records(
-    records: Sequence[Record], certificate: bytes, sign: Callable[[bytes], bytes]
-) -> bytes:
+def envelope_of(credentials: Credentials, envelope_key: bytes) -> bytes:
+    keys = credentials.mac_key, credentials.link_root, credentials.order_key
+    return enclose(b"".join(filter(None, keys)), envelope_key, credentials.device_id)
+
+
+def encode_records(records: Sequence[Record], sign: Callable[[bytes], bytes]) -> bytes:
     """Return one file, signed as a whole, so that no record can be changed, added or dropped."""
     boards = list(dict.fromkeys(record.board.text for record in records))
     content = _content(
         RECORDS_FORMAT,
-        holds_secrets=any(record.holds_secret for record in records),
         boards=boards,
         records=[_fields(record, boards.index(record.board.text)) for record in records],
     )
-    signature = sign(_statement(content))
-    return _dump(content | {"certificate": certificate.hex(), "signature": signature.hex()})
+    return _dump(content | {"signature": sign(_statement(content)).hex()})
 
 
-def decode_records(data: bytes, manufacturer: PublicKey) -> list[Record]:
+def decode_records(data: bytes, manufacturer: PublicKey, operator: Recipient) -> list[Record]:
     """Check the signature, and only then read the records."""
     content = _load(data, RECORDS_FORMAT, "a file from `rasura factory export`")
     with _well_formed("the file of records"):
-        certificate, signature = (
-            bytes.fromhex(content.pop(k)) for k in ("certificate", "signature")
-        )
-        root = manufacturer.roots[KeyType.LMS]
-        if not verify_certified(root, certificate, _statement(content), signature):
+        if not _is_signed(content, manufacturer):
+            older = content["version"] > 1 and not manufacturer.release_key
             raise VerificationError(
                 "bad-signature",
-                f"the records were altered, or not signed by the key {manufacturer.fingerprint}",
+                f"the records were altered, or not signed by the key {manufacturer.fingerprint}"
+                + "; that is an old one, so ask the factory for a new `key export`" * older,
             )
         if not all(type(text) is str for text in content["boards"]):
             raise ValueError("a board is not text")
         boards = dict(enumerate(map(parse_board, content["boards"])))
-        return [_record(fields, boards[fields["board"]]) for fields in content["records"]]
+        return [_record(each, boards[each["board"]], operator) for each in content["records"]]
+
+
+def _is_signed(content: dict[str, Any], manufacturer: PublicKey) -> bool:
+    """This takes the signature out of `content`."""
+    signature = bytes.fromhex(content.pop("signature"))
+    if content["version"] > 1:
+        return verify_slhdsa(manufacturer.release_key or b"", _statement(content), signature)
+    root, certificate = manufacturer.roots[KeyType.LMS], bytes.fromhex(content.pop("certificate"))
+    return verify_certified(root, certificate, _statement(content), signature)
 
 
 def _fields(record: Record, board: int) -> dict[str, Any]:
@@ -117,17 +137,14 @@ def _fields(record: Record, board: int) -> dict[str, Any]:
         "root_key": record.root_key.hex(),
         "recovery": record.recovery.hex(),
     }
-    if credentials.mac_key and credentials.link_root:
-        fields |= {"mac_key": credentials.mac_key.hex(), "link_root": credentials.link_root.hex()}
-    if credentials.order_key and record.release_key:
-        fields |= {
-            "order_key": credentials.order_key.hex(),
-            "release_key": record.release_key.hex(),
-        }
+    if record.envelope:
+        fields["envelope"] = base64.b64encode(record.envelope).decode()
+    if record.release_key:
+        fields["release_key"] = record.release_key.hex()
     return fields
 
 
-def _record(fields: dict[str, Any], board: Board) -> Record:
+def _record(fields: dict[str, Any], board: Board, operator: Recipient) -> Record:
     name, index, options = (
         fields["name"],
         fields["chain_index"],
@@ -144,16 +161,26 @@ def _record(fields: dict[str, Any], board: Board) -> Record:
     shared = ["mac_key", "link_root"] if key_bytes and options.checks.mac else []
     if release_key := _release_key(fields):
         shared = ["mac_key", "link_root", "order_key"]
-    secrets = [_hex(fields[key], _KEY_BYTES) for key in shared]
+    device_id, envelope = _hex(fields["device_id"], ID_BYTES), None
+    if "envelope" in fields:
+        envelope = base64.b64decode(fields["envelope"], validate=True)
+        if (keys := operator.open(envelope, device_id)) is None:
+            raise VerificationError("other-operator", f"{name[:64]!r} is for another operator")
+        if len(keys) != _KEY_BYTES * len(shared):
+            raise ValueError("an envelope holds other keys than its device has")
+        secrets = [keys[at : at + _KEY_BYTES] for at in range(0, len(keys), _KEY_BYTES)]
+    else:
+        secrets = [_hex(fields[key], _KEY_BYTES) for key in shared]
     return Record(
         name,
         board,
-        Credentials(_hex(fields["device_id"], ID_BYTES), options, *secrets),
+        Credentials(device_id, options, *secrets),
         index,
         _hex(fields["chain_key"], key_bytes),
         _hex(fields["root_key"], HSS_KEY_BYTES),
         _hex(fields["recovery"], _TOKEN_BYTES),
         release_key,
+        envelope,
     )
 
 
@@ -162,7 +189,7 @@ def _release_key(members: Mapping[str, Any]) -> bytes | None:
 
 
 def _content(kind: str, **members: Any) -> dict[str, Any]:
-    return {"format": kind, "version": _VERSION, **members}
+    return {"format": kind, "version": _VERSIONS[kind], **members}
 
 
 def _digest(content: Mapping[str, Any]) -> bytes:
@@ -172,8 +199,8 @@ def _digest(content: Mapping[str, Any]) -> bytes:
 
 
 def _statement(content: Mapping[str, Any]) -> bytes:
-    """No command starts like this, so the key that signs records may sign commands too."""
-    return RECORDS_FORMAT.encode() + bytes([_VERSION]) + _digest(content)
+    """No order, manifest or consent starts like this, so their keys may sign records too."""
+    return RECORDS_FORMAT.encode() + bytes([content["version"]]) + _digest(content)
 
 
 def _dump(content: Mapping[str, Any]) -> bytes:
@@ -187,8 +214,8 @@ def _load(data: bytes, kind: str, what: str) -> dict[str, Any]:
         raise InputError("bad-file", f"this is not {what}, or is damaged: {error}") from None
     if not isinstance(content, dict) or content.get("format") != kind:
         raise InputError("bad-file", f"this is not {what}")
-    if content.get("version") != _VERSION:
-        raise InputError("newer-file", f"this rasura reads only version {_VERSION} of {kind}")
+    if type(version := content.get("version")) is not int or not 1 <= version <= _VERSIONS[kind]:
+        raise InputError("newer-file", f"this rasura reads {kind} up to version {_VERSIONS[kind]}")
     return content
 
 

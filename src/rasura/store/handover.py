@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from rasura.errors import StateError
 from rasura.protocol.handover import Record
 from rasura.protocol.record import Device, Stage, Verdict
 from rasura.store.database import Database
+from rasura.store.owner import scrub
 from rasura.store.records import add_records
 from rasura.store.recovery import last_recovery
-from rasura.store.schema import devices, events, removed
+from rasura.store.schema import devices, events, owner, removed
 
 
 def chains(database: Database) -> dict[str, tuple[int, bytes]]:
@@ -22,15 +23,27 @@ def chains(database: Database) -> dict[str, tuple[int, bytes]]:
         return {name: (index, key) for name, index, key in connection.execute(query)}
 
 
+def envelopes(database: Database) -> dict[str, bytes]:
+    """Return the keys of exported devices, which only their operators can read."""
+    query = select(devices.c.name, devices.c.envelope).where(devices.c.envelope.is_not(None))
+    with database.reading() as connection:
+        return {row.name: row.envelope for row in connection.execute(query)}
+
+
 def mark_exported(database: Database, records: Sequence[Record], now: float) -> None:
-    reason = "made for an operator, and exported"
+    """Forget these devices' keys. Their envelopes stay, in case the file is lost on its way."""
+    c, reason = devices.c, "made for an operator, and exported"
+    held = (c.stage == Stage.MADE) | (c.stage == Stage.EXPORTED)
+    forget = (
+        update(devices)
+        .where(c.name == bindparam("which"), held)
+        .values(stage=Stage.EXPORTED, reason=reason, mac_key=None, link_root=None, order_key=None)
+    )
     with database.writing() as connection:
-        for record in records:
-            made = (devices.c.name == record.name) & (devices.c.stage == Stage.MADE)
-            connection.execute(
-                update(devices).where(made).values(stage=Stage.EXPORTED, reason=reason)
-            )
+        connection.execute(forget, [{"which": r.name, "envelope": r.envelope} for r in records])
         _note(connection, records, "export", reason, now)
+        connection.execute(update(owner).values(scrubbed=False))
+    scrub(database)
 
 
 def adopt(

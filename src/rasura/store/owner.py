@@ -41,6 +41,11 @@ def unlock(database: Database, seed: bytes, seed_file: Path) -> None:
             for table in _SEALED:
                 _seal_all(connection, table, database.seal)
             claim(connection, seed, scrubbed=False)
+    scrub(database)
+
+
+def scrub(database: Database) -> None:
+    """Rid the database's files of keys that its rows no longer hold."""
     with contextlib.suppress(OutageError):  # the next command tries again
         if database.scrub(*_SEALED):
             with database.writing() as connection:

@@ -140,6 +140,7 @@ devices = Table(
     Column("expires_at", Double),
     Column("rewound", Boolean),
     Column("operator", LargeBinary),
+    Column("envelope", LargeBinary),
     # `rasura.protocol.record.Device` explains the rest.
     Column("install_digest", LargeBinary),
     Column("pending_id", LargeBinary),

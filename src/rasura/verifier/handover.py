@@ -2,32 +2,49 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
+from rasura.authority.release import Sign, signer_for
 from rasura.errors import InputError, StateError, UsageError, VerificationError
-from rasura.protocol.handover import PublicKey, Record, decode_records, encode_records
+from rasura.protocol.envelope import Recipient
+from rasura.protocol.handover import PublicKey, Record, decode_records, encode_records, envelope_of
 from rasura.protocol.identity import KeyType
 from rasura.protocol.record import Device, Stage
 from rasura.protocol.signing import root_key
 from rasura.store import handover
 from rasura.store.home import Home
 from rasura.store.inventory import NO_PORT, Inventory
-from rasura.store.keyfile import write_secret
+from rasura.store.keyfile import require_new, write_secret
 from rasura.store.names import check_name
 from rasura.transport import Port
 from rasura.transport.port import transport_of
 
 _MAX_RECORDS = 100_000
+_decoded = lru_cache(maxsize=8)(PublicKey.decode)
 
 
 def public_key(home: Home) -> PublicKey:
     """Return what a factory locks devices to, and what checks the records that this home signs."""
     roots = {each: root_key(home.keys.seed, each).public_key for each in KeyType}
-    return PublicKey(roots, home.recovery.token, home.release_keys.current())
+    envelope_key = Recipient(home.keys.seed).public
+    return PublicKey(roots, home.recovery.token, home.release_keys.current(), envelope_key)
 
 
-def export_records(home: Home, file: Path, names: Sequence[str] = ()) -> list[Record]:
-    """Write signed records to a new file: of these devices, or of all not exported yet."""
+def export_records(
+    home: Home,
+    file: Path,
+    names: Sequence[str] = (),
+    *,
+    newer: PublicKey | None = None,
+    sign: Sign | None = None,
+) -> list[Record]:
+    """Write signed records to a new file: of these devices, or of all not exported yet.
+
+    The home then keeps their keys only as the operator can read them. `newer` is the operator's
+    public key, for devices that were made with one that had no key to encrypt to.
+    """
+    require_new(file)
     made = [home.devices.get(name) for name in dict.fromkeys(names)]
     made = made or [each for each in home.devices.all() if each.stage is Stage.MADE][:_MAX_RECORDS]
     if not made:
@@ -42,7 +59,9 @@ def export_records(home: Home, file: Path, names: Sequence[str] = ()) -> list[Re
                 f"{made[0].name} and {device.name} were made for different operators; "
                 "name the devices to export",
             )
-    chains = handover.chains(home.database)
+    if newer and newer.roots != operators[0].roots:
+        raise UsageError("mixed-operators", f"{made[0].name} was made for another operator")
+    chains, envelopes = handover.chains(home.database), handover.envelopes(home.database)
     records = [
         Record(
             device.name,
@@ -52,11 +71,12 @@ def export_records(home: Home, file: Path, names: Sequence[str] = ()) -> list[Re
             operator.roots[device.credentials.options.key_type],
             operator.recovery,
             device.release_key,
+            envelopes.get(device.name) or _envelope(device, newer or operator),
         )
         for device, operator in zip(made, operators, strict=True)
     ]
-    key = home.signing_key
-    write_secret(file, [encode_records(records, key.certificate, key.sign)])
+    sign = signer_for(home, home.release_keys.current(), sign)
+    write_secret(file, [encode_records(records, sign)])
     handover.mark_exported(home.database, records, home.clock())
     return records
 
@@ -71,7 +91,7 @@ def import_records(
     dry_run: bool = False,
 ) -> list[Record]:
     """Enrol all of a factory's records, or none. `{name}` in `port` is each device's name."""
-    records = decode_records(data, manufacturer)
+    records = decode_records(data, manufacturer, Recipient(home.keys.seed))
     types = {record.credentials.options.key_type for record in records}
     ours = {each: root_key(home.keys.seed, each).public_key for each in types}
     arrivals, release_keys = [], [None, *home.release_keys.known()]
@@ -98,10 +118,22 @@ def import_records(
     return [record for record, _ in arrivals]
 
 
+def _envelope(device: Device, operator: PublicKey) -> bytes | None:
+    if device.credentials.mac_key is None:
+        return None
+    if operator.envelope_key is None:
+        raise StateError(
+            "old-operator-key",
+            f"{device.name} was made with a public key that has none to encrypt to; ask its "
+            "operator for a new `key export`, and give that as --operator-key",
+        )
+    return envelope_of(device.credentials, operator.envelope_key)
+
+
 def _operator_of(device: Device) -> PublicKey:
     if device.operator is None or device.stage not in (Stage.MADE, Stage.EXPORTED):
         raise StateError("no-records", f"{device.name} cannot be exported: {device.reason}")
-    return PublicKey.decode(device.operator)
+    return _decoded(device.operator)
 
 
 def _port(template: str | None, name: str) -> Port:

@@ -10,31 +10,37 @@ import typer
 from rasura.cli.app import command
 from rasura.cli.context import Context
 from rasura.cli.files import read_file, read_public_key
-from rasura.cli.options import flag, option
+from rasura.cli.options import Signing, flag, option
 from rasura.errors import InputError, StateError, UsageError
 
 if TYPE_CHECKING:
     from rasura.protocol.handover import Record
 
-_MAX_FILE_BYTES = 128 << 20
+_MAX_FILE_BYTES = 256 << 20
 
 
 @command("factory", "export")
 def export(
     context: Context,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file.", readable=False)],
+    signing: Signing,
     names: Annotated[
         list[str] | None, typer.Argument(metavar="[NAME]...", help="Default: all not yet exported.")
+    ] = None,
+    operator_key: Annotated[
+        Path | None, option("FILE", "A newer `key export` of the operator's, to encrypt to.")
     ] = None,
 ) -> None:
     """Write signed records of devices made with `enroll --operator-key`."""
     from rasura.verifier.handover import export_records
 
-    records = export_records(context.verifier().home, file, names or ())
+    newer = read_public_key(operator_key) if operator_key else None
+    home = context.verifier().home
+    records = export_records(home, file, names or (), newer=newer, sign=signing.sign)
     context.show(
         {"file": file, "exported": len(records), **_summary(records)},
         f"Wrote {file}; records: {len(records)}.",
-        _secrecy(records, "send it so that only the operator can read it"),
+        _secrecy(records),
     )
 
 
@@ -76,7 +82,7 @@ def import_devices(
         {"imported": len(records), "dry_run": dry_run, **_summary(records)},
         f"{'Would import' if dry_run else 'Imported'} {len(records)} from the manufacturer "
         f"{key.fingerprint}.",
-        _secrecy(records, "the factory knows them too. Keep the file as you keep a backup"),
+        _secrecy(records),
     )
 
 
@@ -146,10 +152,17 @@ def _summary(records: Sequence["Record"]) -> dict[str, object]:
     return {
         "names": [record.name for record in records],
         "holds_secrets": any(record.holds_secret for record in records),
+        "encrypted": not _in_the_clear(records),
     }
 
 
-def _secrecy(records: Sequence["Record"], advice: str) -> str:
-    if secret := sum(record.holds_secret for record in records):
-        return f"The file HOLDS SECRETS, the MAC and link keys of {secret} of them: {advice}."
+def _in_the_clear(records: Sequence["Record"]) -> int:
+    return sum(record.holds_secret and not record.envelope for record in records)
+
+
+def _secrecy(records: Sequence["Record"]) -> str:
+    if count := _in_the_clear(records):
+        return f"This old file HOLDS SECRETS in the clear, the keys of {count} of them. Guard it."
+    if any(record.holds_secret for record in records):
+        return "Their keys are encrypted to the operator, and the factory has forgotten them."
     return "The file holds no secret."

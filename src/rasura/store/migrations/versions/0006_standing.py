@@ -59,6 +59,7 @@ def upgrade() -> None:
     op.add_column(
         "devices", sa.Column("lapsed", sa.Boolean, nullable=False, server_default=sa.false())
     )
+    op.add_column("devices", sa.Column("envelope", sa.LargeBinary))
     op.add_column("releases", sa.Column("image_sha256", sa.LargeBinary))
     op.add_column("releases", sa.Column("ranks_as", sa.Text))
     op.add_column(
