@@ -66,7 +66,7 @@ static void set_up(const rasura_protection *protection)
     nonce_count = 0;
     journal = (rasura_journal){&port, bench_pages(&board, 0, 2)};
     seeded_bytes(install_id, sizeof install_id);
-    store = (rasura_vault_store){&journal, install_id, NULL, 0};
+    store = (rasura_vault_store){.journal = &journal, .install_id = install_id};
     config = (rasura_checkpoint_config){&port,
                                         protection,
                                         regions,
@@ -75,7 +75,8 @@ static void set_up(const rasura_protection *protection)
                                         rasura_vault_in_journal,
                                         &store,
                                         0,
-                                        2};
+                                        2,
+                                        0};
 }
 
 static rasura_start boot(void)
@@ -217,7 +218,7 @@ static void each_attack_is_refused_with_its_cause(void)
     CHECK(boot() == RASURA_START_RESUMED);
     install_id[15] ^= 1;
     CHECK(boot() == RASURA_START_REINSTALLED);
-    install_id[15] ^= 1; /* not even the old install gets it back */
+    install_id[15] ^= 2; /* nor does the one after that get it */
     CHECK(boot() == RASURA_START_REINSTALLED);
     save_one_change();
     CHECK(boot() == RASURA_START_RESUMED);

@@ -308,7 +308,7 @@ static void start_saving(void)
     static const rasura_saved_region region = {state, sizeof state, 0};
     static rasura_vault_store store;
     owner_prepare(&it, 0);
-    store = (rasura_vault_store){&device->journal, install_id, NULL, 0};
+    store = (rasura_vault_store){.journal = &device->journal, .install_id = install_id};
     config = (rasura_checkpoint_config){.port = port,
                                         .protection = &rasura_protection_ascon,
                                         .regions = &region,

@@ -6,6 +6,7 @@
 #include "telemetry.h"
 
 enum {
+    STATE_VERSION = 1, /* raise it when `state` changes, and convert the old one in `resume` */
     SAMPLES_A_READING = 1000,
     BLOCK_CYCLES = 18000,     /* Ascon on one block of a checkpoint, on a Cortex-M0+, rounded up */
     SENDING_MILLIVOLTS = 200, /* the most that one reading takes from the capacitor */
@@ -32,6 +33,7 @@ static const rasura_checkpoint_config config = {
     .storage = BOARD_DATA,
     .vault = rasura_rom_vault,
     .slot_count = SLOTS,
+    .version = STATE_VERSION,
 };
 
 /* Put your sensor here. This one is slow, and counts from 0 to 99. */
@@ -75,6 +77,15 @@ static void work_until(uint32_t millivolts)
     }
 }
 
+/* After an install, the total goes on from the last release's save. */
+static rasura_start resume(void)
+{
+    const rasura_start start = rasura_checkpoint_restore(&checkpoint);
+    return start == RASURA_START_REINSTALLED
+               ? rasura_checkpoint_carry(&checkpoint, STATE_VERSION, &saved, 1)
+               : start;
+}
+
 int main(void)
 {
     board_start();
@@ -83,7 +94,7 @@ int main(void)
     if (rasura_checkpoint_open(&checkpoint, &config) != RASURA_OK) {
         return 1;
     }
-    rasura_start start = rasura_checkpoint_restore(&checkpoint);
+    rasura_start start = resume();
     if (start != RASURA_START_RESUMED) {
         board_print("sensor: cold start: ");
         board_print(rasura_start_text(start));

@@ -133,8 +133,12 @@ static rasura_status handle(void *agent, rasura_message *message)
     return rasura_agent_handle(agent, message);
 }
 
+/* By these bytes the verifier tells an image that should answer from one that has no agent. */
+static const volatile char marker[] = "rasura agent 1";
+
 void rasura_agent_init(rasura_agent *agent, const rasura_port *port)
 {
+    (void)marker[0]; /* which keeps them from the linker */
     rasura_wipe(agent, sizeof *agent);
     agent->port = port;
     agent->mailbox.listener = RASURA_LISTENER_AGENT;

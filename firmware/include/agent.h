@@ -17,7 +17,7 @@ enum {
     /* Holds any request to this board's agent, and any reply; or a reply and then a piece. */
     RASURA_AGENT_MESSAGE_BYTES = BOARD_HAS_CALLABLE_ROM
         ? RASURA_MAILBOX_BYTES
-        : (BOARD_STAGING_LENGTH ? RASURA_PIECE_MAX_BYTES + 24 : 128)
+        : (BOARD_STAGING_LENGTH ? RASURA_PIECE_MAX_BYTES + 48 : 128)
 };
 
 typedef struct rasura_agent {

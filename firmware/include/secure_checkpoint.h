@@ -30,10 +30,24 @@ RASURA_MUST_CHECK rasura_status rasura_secure_restore(rasura_start *start,
 RASURA_MUST_CHECK rasura_status rasura_secure_forget(const rasura_saved_region *regions,
                                                      size_t count);
 
+/* On a board with `staging`: the same with a version of your own, which is not 0, in place of the
+ * regions' addresses. After REINSTALLED, `carry` loads a save from before an update, as
+ * rasura_checkpoint_carry does. */
+RASURA_MUST_CHECK rasura_status rasura_secure_save_as(uint32_t version,
+                                                      const rasura_saved_region *regions,
+                                                      size_t count);
+RASURA_MUST_CHECK rasura_status rasura_secure_restore_as(rasura_start *start, uint32_t version,
+                                                         const rasura_saved_region *regions,
+                                                         size_t count);
+RASURA_MUST_CHECK rasura_status rasura_secure_carry(rasura_start *start, uint32_t version,
+                                                    const rasura_saved_region *regions,
+                                                    size_t count);
+
 typedef enum rasura_secure_request {
     RASURA_SECURE_SAVE = 1,
     RASURA_SECURE_RESTORE = 2,
-    RASURA_SECURE_FORGET = 3
+    RASURA_SECURE_FORGET = 3,
+    RASURA_SECURE_CARRY = 4
 } rasura_secure_request;
 
 /* What crosses the gate, as both request and reply. */
@@ -46,6 +60,7 @@ typedef struct rasura_secure_call {
         uint8_t start[4];
         uint8_t length[4];
     } regions[RASURA_SECURE_MAX_REGIONS];
+    uint8_t version[4]; /* sent only if it is not 0 */
 } rasura_secure_call;
 
 #ifdef __cplusplus

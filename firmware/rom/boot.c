@@ -21,6 +21,10 @@ static const rasura_loader loader = {
     .ram = ram,
     .ram_banks = sizeof ram / sizeof *ram,
     .checkpoint = BOARD_CHECKPOINT,
+#if RASURA_STAGES
+    .staging = BOARD_STAGING,
+    .arm_watchdog = board_arm_watchdog,
+#endif
 #if !BOARD_HAS_CALLABLE_ROM
     .boot_counter = {(uint8_t *)(BOARD_TRUSTED_ADDRESS + ROM_JOURNAL_LENGTH), ROM_COUNTER_LENGTH},
     .most_boots = ROM_MOST_BOOTS,

@@ -109,9 +109,10 @@ def test_another_library_opens_a_save_by_the_documented_format(station, name):
     with station.copy() as machine:
         assert not has_ended(run_until_power_up(machine, 1, Supply(470e-6, Harvest.constant(5e-4))))
         trusted = machine.board.region(Role.TRUSTED)
-        journal, slot = machine.peek(trusted.address, trusted.length), data_of(machine)[2048:]
+        journal, data = machine.peek(trusted.address, trusted.length), data_of(machine)
     record = journal[journal.rindex(bytes([4, 1, 48, 48 ^ 0xFF])) + 4 :]
     install_id, key = record[:16], record[16 : 16 + int(name[3:6]) // 8]
+    slot = data[data.index(install_id[:4]) - 8 :]
 
     layout = b"".join(struct.pack("<4I", 2, *region, 0) for region in regions)
     sealed = slot[48 : 48 + sum(-(-length // 16) * 16 for _, length in regions) + 16]

@@ -254,7 +254,7 @@ static int save_and_restore(inputs *given, const rasura_protection *protection)
 {
     const rasura_saved_region region = {given->secret + 32, DATA_BYTES, 0};
     const rasura_checkpoint_config config = {
-        &port, protection, &region, 1, {flash, sizeof flash}, vault, given->secret, 0, 0};
+        &port, protection, &region, 1, {flash, sizeof flash}, vault, given->secret, 0, 0, 0};
     rasura_checkpoint checkpoint;
     RASURA_TRY(rasura_checkpoint_open(&checkpoint, &config));
     RASURA_TRY(rasura_checkpoint_save(&checkpoint));

@@ -55,6 +55,9 @@ typedef struct rasura_checkpoint_config {
     unsigned options;
     /* How many slots take turns, and so share the wear. Less than two counts as two. */
     uint8_t slot_count;
+    /* Your own number for what the regions hold, so that a later release can carry a save over.
+     * With 0, a save is tied to the regions' addresses instead. */
+    uint32_t version;
 } rasura_checkpoint_config;
 
 /* Private. It holds the key: wipe it when you are done. */
@@ -92,6 +95,15 @@ RASURA_MUST_CHECK rasura_status rasura_checkpoint_open(rasura_checkpoint *checkp
  * the regions as they are, for a cold start. */
 RASURA_MUST_CHECK rasura_start rasura_checkpoint_restore(const rasura_checkpoint *checkpoint);
 
+/* After REINSTALLED: loads the save from before the install into `regions`, if it has this version
+ * and regions of these lengths; else it returns OTHER_LAYOUT, and you may try another. Storage,
+ * slots and protection must be as they were. Convert what you get, and save: only that ends the
+ * offer. No save outlives a restore. */
+RASURA_MUST_CHECK rasura_start rasura_checkpoint_carry(const rasura_checkpoint *checkpoint,
+                                                       uint32_t version,
+                                                       const rasura_saved_region *regions,
+                                                       size_t region_count);
+
 /* Returns a few words for a log. */
 const char *rasura_start_text(rasura_start start);
 
@@ -103,7 +115,8 @@ RASURA_MUST_CHECK rasura_status rasura_checkpoint_prepare(rasura_checkpoint *che
 int rasura_checkpoint_is_prepared(const rasura_checkpoint *checkpoint);
 
 /* Saves the regions, which must not change meanwhile. If power fails or this does, the last save
- * still stands. */
+ * still stands. During a trial one slot is the old install's, so with only two this returns BUSY
+ * once the other is full. */
 RASURA_MUST_CHECK rasura_status rasura_checkpoint_save(rasura_checkpoint *checkpoint);
 
 /* Makes the next start a cold one. */

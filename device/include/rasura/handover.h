@@ -65,7 +65,11 @@ typedef struct rasura_handover {
     uint8_t link_address[4];
     uint8_t link_key[RASURA_LINK_KEY_BYTES];
     uint8_t checkpoint_key[RASURA_KEY_BYTES];
-    rasura_brief brief; /* zeros, on a board with no staging */
+
+    /* Zeros on a board with no staging, and the last two unless an update replaced an install. */
+    rasura_brief brief;
+    uint8_t before_id[RASURA_ID_BYTES];
+    uint8_t before_checkpoint_key[RASURA_KEY_BYTES];
 } rasura_handover;
 
 /* Derives the key of the boot that `claims` describes. The ROM and the verifier both call this. */

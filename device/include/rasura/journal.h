@@ -21,8 +21,8 @@ typedef enum rasura_record_kind {
     RASURA_RECORD_OWN = 8,
     RASURA_RECORD_IDENTITY = 9, /* of an owner after the first */
     RASURA_RECORD_UPDATE = 10,
-    RASURA_RECORD_STEPS = 11,
     RASURA_RECORD_ALLOWANCE = 12,
+    RASURA_RECORD_CHECKPOINT_BEFORE = 13,
     RASURA_RECORD_LAST_KIND = 15 /* kinds up to this survive, even if this build knows none */
 } rasura_record_kind;
 

@@ -23,6 +23,10 @@ typedef struct rasura_loader {
     /* What a secure world keeps for the application, and so must not outlive it. May be empty. */
     rasura_region checkpoint;
 
+    /* Where updates wait. Empty on a board that has no such region, or no isolation. */
+    rasura_region staging;
+    void (*arm_watchdog)(uint32_t seconds); /* for a trial; may be NULL */
+
     /* Behind a latch, two sectors of hidden flash, and how many boots they can count in their life.
      * Otherwise empty. */
     rasura_region boot_counter;
@@ -54,8 +58,9 @@ enum {
     RASURA_LOADER_DEAF = 0
 };
 
-/* Serves the verifier, if one knocks within `listen_ms` or the slot may not run. Returns only when
- * it may, with the line at its first rate and the application's RAM either untouched or zeroed. */
+/* Carries out any update that is due. Then serves the verifier, if one knocks within `listen_ms` or
+ * the slot may not run. Returns only when it may, with the line at its first rate and the
+ * application's RAM either untouched or zeroed. */
 void rasura_loader_boot(const rasura_loader *loader, uint16_t listen_ms);
 
 /* The same behind a latch. It reads the note that the agent may have left in `block`, and in the

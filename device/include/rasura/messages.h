@@ -70,13 +70,20 @@ typedef struct rasura_link_grant {
 typedef enum rasura_trial {
     RASURA_TRIAL_NONE = 0,
     RASURA_TRIAL_RUNNING = 1,
-    RASURA_TRIAL_STRANDED = 2 /* it failed, but there was no image to go back to */
+    RASURA_TRIAL_STRANDED = 2, /* it failed, but there was no image to go back to */
+    RASURA_TRIAL_CONFIRMED = 3 /* behind a latch, whose ROM will see that at the next reset */
 } rasura_trial;
+
+typedef enum rasura_brief_occasion {
+    RASURA_BRIEF_PLAIN = 0,
+    RASURA_BRIEF_WITH_KEY = 1,
+    RASURA_BRIEF_CONFIRMED = 2 /* a confirmation has just been stored */
+} rasura_brief_occasion;
 
 /* BRIEF asks for what an agent must know to take part in updates. */
 typedef struct rasura_brief_request {
     rasura_tag tag;
-    uint8_t wants_key;
+    uint8_t occasion;
 } rasura_brief_request;
 
 typedef struct rasura_brief {

@@ -52,7 +52,10 @@ typedef struct rasura_staged_order {
 } rasura_staged_order;
 
 /* Why the last order did not leave its image running. Any lower number is the negated status with
- * which the ROM refused the package, and 0 says that nothing went wrong. */
+ * which the ROM refused the package, and 0 says that nothing went wrong.
+ *
+ * To end a trial, an agent stores DEADLINE or REJECTED as the one byte of an order. That needs no
+ * MAC, since it could as well spend the boots. */
 typedef enum rasura_setback {
     RASURA_SETBACK_BOOTS_SPENT = 32, /* it crashed, hung or lost power at each boot of its trial */
     RASURA_SETBACK_DEADLINE = 33,    /* it ran, and no confirmation came */
@@ -61,13 +64,6 @@ typedef enum rasura_setback {
     RASURA_SETBACK_BAD_SLOT = 36,    /* the slot failed its check later */
     RASURA_SETBACK_NO_WAY_BACK = 37  /* the trial failed, and so did the old image's check */
 } rasura_setback;
-
-/* What an agent stores in place of an order, to end a trial. It needs no MAC, since an application
- * could as well spend its boots. */
-typedef struct rasura_resignation {
-    uint8_t setback; /* DEADLINE or REJECTED; no order starts with either */
-    uint8_t install_id[RASURA_ID_BYTES];
-} rasura_resignation;
 
 /* Where things are in staging. */
 typedef struct rasura_staging {

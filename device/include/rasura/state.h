@@ -20,7 +20,11 @@ typedef enum rasura_mark {
 
 typedef struct rasura_state {
     uint8_t marks; /* of rasura_mark */
-    uint8_t reserved[3];
+    /* These four belong to updates, and are zeros on a board with no staging. */
+    uint8_t setback;     /* a rasura_setback */
+    uint8_t trial_boots; /* that are left */
+    uint8_t phase;
+    uint8_t steps[4];           /* of that phase, that are done */
     uint8_t order_count[4];     /* every order that changes the device raises it first */
     uint8_t security_number[4]; /* the highest of any install that was confirmed */
     uint8_t release_key[RASURA_RELEASE_KEY_BYTES];

@@ -11,7 +11,7 @@ extern "C" {
 #endif
 
 enum {
-    RASURA_PIECE_MAX_BYTES = 512
+    RASURA_PIECE_MAX_BYTES = 384
 };
 
 /* STAGE: begins a transfer, or goes on with the one that has this size and digest. A size of 0
@@ -30,6 +30,8 @@ typedef struct rasura_stage_status {
     uint8_t reached[4]; /* where the next piece is to start */
     uint8_t erased[4];  /* pieces that end by here need no erasing; at most the size */
     uint8_t holds;      /* the rasura_action of the order that waits for a restart, or 0 */
+    /* Under the staging key, of this whole reply with the request's MAC in this place. */
+    uint8_t mac[RASURA_DIGEST_BYTES];
 } rasura_stage_status;
 
 /* PIECE, whose bytes follow. Its reply is the same with no bytes, and the offset reached. */
@@ -46,7 +48,7 @@ typedef struct rasura_delivery {
     uint8_t mac[RASURA_DIGEST_BYTES];          /* under the staging key, of all before it */
 } rasura_delivery;
 
-/* The MAC that a STAGE or a DELIVER ends with, over the `length` bytes before it. It keeps
+/* The MAC of a STAGE, a DELIVER or the reply to either, over `length` bytes. It keeps
  * strangers from wearing the flash or calling for restarts; no firmware's safety rests on it. */
 void rasura_staging_mac(uint8_t out[RASURA_DIGEST_BYTES], const uint8_t key[RASURA_KEY_BYTES],
                         const void *request, size_t length);

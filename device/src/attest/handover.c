@@ -84,6 +84,10 @@ static rasura_status grant_link(rasura_handover *block, uint8_t *bytes)
 
 static rasura_status brief(rasura_handover *block, uint8_t *bytes)
 {
+    if (((const rasura_brief_request *)bytes)->occasion == RASURA_BRIEF_CONFIRMED &&
+        block->brief.trial) {
+        block->brief.trial = RASURA_TRIAL_CONFIRMED;
+    }
     rasura_copy(bytes, &block->brief, sizeof block->brief);
     return block->brief.tag.type ? RASURA_OK : RASURA_ERROR_UNSUPPORTED;
 }

@@ -59,9 +59,10 @@ void rasura_checkpoint_header(save_header *header, const rasura_checkpoint *chec
 static void describe(uint8_t out[PROTECTION_UNIT], const rasura_checkpoint_config *config, size_t i)
 {
     store_le32(out, (uint32_t)config->region_count);
-    store_le32(out + 4, (uint32_t)(uintptr_t)config->regions[i].start);
+    store_le32(out + 4,
+               config->version ? config->version : (uint32_t)(uintptr_t)config->regions[i].start);
     store_le32(out + 8, (uint32_t)config->regions[i].length);
-    store_le32(out + 12, config->regions[i].is_public != 0);
+    store_le32(out + 12, (config->regions[i].is_public ? 1U : 0U) | (config->version ? 2U : 0U));
 }
 
 static void declare_lengths(void *state, const rasura_checkpoint *checkpoint, const uint8_t *map)
@@ -114,8 +115,8 @@ static int has_whole_slots(const rasura_checkpoint *checkpoint)
     return 1;
 }
 
-rasura_status rasura_checkpoint_open(rasura_checkpoint *checkpoint,
-                                     const rasura_checkpoint_config *config)
+rasura_status rasura_checkpoint_lay_out(rasura_checkpoint *checkpoint,
+                                        const rasura_checkpoint_config *config)
 {
     rasura_wipe(checkpoint, sizeof *checkpoint);
     checkpoint->config = config;
@@ -136,14 +137,28 @@ rasura_status rasura_checkpoint_open(rasura_checkpoint *checkpoint,
             return RASURA_ERROR_SPACE;
         }
     }
-    if (rasura_checkpoint_bytes(checkpoint, NULL) > slot_of(checkpoint, 0).length) {
-        return RASURA_ERROR_SPACE;
-    }
-    RASURA_TRY(config->vault(config->vault_context, RASURA_VAULT_READ, &checkpoint->vault));
-    if (!checkpoint->vault.trusted && !(config->options & RASURA_CHECKPOINT_ACCEPT_ROLLBACK)) {
-        rasura_wipe(&checkpoint->vault, sizeof checkpoint->vault);
+    return rasura_checkpoint_bytes(checkpoint, NULL) > slot_of(checkpoint, 0).length
+               ? RASURA_ERROR_SPACE
+               : RASURA_OK;
+}
+
+static rasura_status suffices(const rasura_checkpoint_config *config, uint8_t trust)
+{
+    if (trust != RASURA_VAULT_TRUSTED && !(config->options & RASURA_CHECKPOINT_ACCEPT_ROLLBACK)) {
         return RASURA_ERROR_STATE;
     }
-    checkpoint->is_open = 1;
-    return RASURA_OK;
+    return trust || config->port->random ? RASURA_OK : RASURA_ERROR_UNSUPPORTED;
+}
+
+rasura_status rasura_checkpoint_open(rasura_checkpoint *checkpoint,
+                                     const rasura_checkpoint_config *config)
+{
+    RASURA_TRY(rasura_checkpoint_lay_out(checkpoint, config));
+    RASURA_TRY(config->vault(config->vault_context, RASURA_VAULT_READ, &checkpoint->vault));
+    const rasura_status status = suffices(config, checkpoint->vault.trusted);
+    if (status != RASURA_OK) {
+        rasura_wipe(&checkpoint->vault, sizeof checkpoint->vault);
+    }
+    checkpoint->is_open = status == RASURA_OK;
+    return status;
 }

@@ -66,14 +66,24 @@ static inline rasura_region slot_of(const rasura_checkpoint *checkpoint, unsigne
     return part;
 }
 
-/* The slot that the next whole save goes to. */
+static inline uint8_t slot_after(const rasura_checkpoint *checkpoint, unsigned slot)
+{
+    return (uint8_t)(slot + 1 < slot_count(checkpoint) ? slot + 1 : 0);
+}
+
+/* The slot that the next whole save goes to. It is the present one, if a trial holds the other. */
 static inline uint8_t idle_slot(const rasura_checkpoint *checkpoint)
 {
-    const unsigned next = checkpoint->vault.mark.slot + 1U;
-    return (uint8_t)(next < slot_count(checkpoint) ? next : 0);
+    const rasura_vault_mark *mark = &checkpoint->vault.mark;
+    const uint8_t next = slot_after(checkpoint, mark->slot);
+    return next + 1 == mark->reserved ? slot_after(checkpoint, next) : next;
 }
 
 /* format.c */
+
+/* Checks a configuration, and fills in all but the vault's state. */
+rasura_status rasura_checkpoint_lay_out(rasura_checkpoint *checkpoint,
+                                        const rasura_checkpoint_config *config);
 
 /* Moves to the next block in `map`, where NULL holds all. Returns 0 after the last. */
 int rasura_checkpoint_next(block_cursor *cursor, const rasura_checkpoint *checkpoint,

@@ -18,6 +18,11 @@ static int is_blank(const rasura_port *port, const uint8_t *flash)
     return rasura_flash_is_blank(port, flash, rasura_flash_unit(port));
 }
 
+static int has_idle_slot(const rasura_checkpoint *checkpoint)
+{
+    return idle_slot(checkpoint) != checkpoint->vault.mark.slot;
+}
+
 int rasura_checkpoint_is_prepared(const rasura_checkpoint *checkpoint)
 {
     const rasura_vault_mark *mark = &checkpoint->vault.mark;
@@ -50,7 +55,10 @@ rasura_status rasura_checkpoint_prepare(rasura_checkpoint *checkpoint)
     if (!checkpoint->is_open) {
         return RASURA_ERROR_STATE;
     }
-    if (rasura_checkpoint_is_prepared(checkpoint)) {
+    if (checkpoint->vault.mark.reserved) { /* the trial may have ended */
+        RASURA_TRY(commit(checkpoint, RASURA_VAULT_READ, &mark));
+    }
+    if (rasura_checkpoint_is_prepared(checkpoint) || !has_idle_slot(checkpoint)) {
         return checkpoint->has_nonce ? RASURA_OK : commit_with_nonces(checkpoint, &mark);
     }
     if (mark.idle_erased) { /* a torn erase could make that look true again */
@@ -157,6 +165,9 @@ rasura_status rasura_checkpoint_save(rasura_checkpoint *checkpoint)
     }
 
     RASURA_TRY(rasura_checkpoint_prepare(checkpoint));
+    if (!has_idle_slot(checkpoint)) {
+        return RASURA_ERROR_BUSY;
+    }
     mark.slot = idle_slot(checkpoint);
     mark.idle_erased = 0;
     store_le32(mark.length, 0);

@@ -2,10 +2,16 @@
 
 #include "base/internal.h"
 
-/* Each of the two records is a stretch of rasura_vault_state. */
+/* Only a ROM with no staging is built with this as 0. No install ever comes back to it. */
+#ifndef RASURA_STAGES
+#define RASURA_STAGES 1
+#endif
+
+/* Each of the two records is a stretch of rasura_vault_state. An earlier install's has both. */
 enum {
     LOG_BYTES = offsetof(rasura_vault_state, install_id),
-    OWNER_BYTES = offsetof(rasura_vault_state, trusted) - LOG_BYTES
+    OWNER_BYTES = offsetof(rasura_vault_state, trusted) - LOG_BYTES,
+    BEFORE_BYTES = LOG_BYTES + OWNER_BYTES
 };
 
 /* Most changes to the log fit a note, which says how it differs from its record. The record holds a
@@ -83,20 +89,62 @@ static rasura_status write_log(const rasura_journal *journal, const rasura_vault
     return rasura_journal_write(journal, kind, &log, LOG_BYTES);
 }
 
+static rasura_status read_before(rasura_vault_state *out, const rasura_journal *journal)
+{
+    return rasura_journal_read(out, BEFORE_BYTES, journal, RASURA_RECORD_CHECKPOINT_BEFORE);
+}
+
+/* If the state that was set aside is this install's, it replaces `state`, but for the epoch. */
+RASURA_NOINLINE static int recall(rasura_vault_state *state, const rasura_journal *journal,
+                                  const uint8_t *install_id)
+{
+    rasura_vault_state before;
+    const int is_its = install_id &&
+                       !rasura_equal(state->install_id, install_id, sizeof state->install_id) &&
+                       read_before(&before, journal) == RASURA_OK &&
+                       rasura_equal(before.install_id, install_id, sizeof before.install_id);
+    if (is_its) {
+        before.mark.idle_erased = 0;
+        rasura_copy(before.epoch, state->epoch, sizeof before.epoch);
+        rasura_copy(state, &before, BEFORE_BYTES);
+    }
+    rasura_wipe(&before, sizeof before);
+    return is_its;
+}
+
+/* Sets the last install's state aside, unless it only had an earlier one's on offer. The new log
+ * starts at its slot, so as to erase that last. */
+static rasura_status succeed(const rasura_vault_store *store, rasura_vault_state *state,
+                             int has_log)
+{
+    const rasura_port *port = store->journal->port;
+    const uint8_t slot = state->mark.slot;
+    const uint8_t lost = state->mark.reinstalled || load_le32(state->mark.length) != 0;
+    if (has_log && !state->mark.reinstalled) {
+        RASURA_TRY(rasura_journal_write(store->journal, RASURA_RECORD_CHECKPOINT_BEFORE, state,
+                                        BEFORE_BYTES));
+    }
+    rasura_wipe(&state->mark, sizeof state->mark);
+    state->mark.slot = slot;
+    state->mark.reinstalled = lost;
+    store_le32(state->writes, 0);
+    rasura_copy(state->install_id, store->install_id, sizeof state->install_id);
+    rasura_wipe(state->key, sizeof state->key);
+    return store->provisioned_key ? RASURA_OK
+                                  : port->random(port->context, state->key, sizeof state->key);
+}
+
 /* The record that was found wanting is written last, so that after a cut this runs again. Otherwise
  * an old key could meet a new log's epochs, or a new key an old mark. */
 static rasura_status start_afresh(const rasura_vault_store *store, rasura_vault_state *state,
                                   int has_log)
 {
-    const rasura_port *port = store->journal->port;
-    uint8_t lost = state->mark.reinstalled || load_le32(state->mark.length) != 0;
-    rasura_wipe(&state->mark, sizeof state->mark);
-    state->mark.reinstalled = lost;
-    store_le32(state->writes, 0);
-    rasura_copy(state->install_id, store->install_id, sizeof state->install_id);
-    rasura_wipe(state->key, sizeof state->key);
-    if (!store->provisioned_key) {
-        RASURA_TRY(port->random(port->context, state->key, sizeof state->key));
+    const int may_recall = RASURA_STAGES && has_log;
+    if (!may_recall || !recall(state, store->journal, store->install_id)) {
+        if (may_recall) { /* a trial may have failed since the install before last ran */
+            (void)recall(state, store->journal, store->before_id);
+        }
+        RASURA_TRY(succeed(store, state, has_log));
     }
     if (has_log) {
         RASURA_TRY(write_log(store->journal, state));
@@ -125,6 +173,10 @@ static rasura_status serve(const rasura_vault_store *store, rasura_vault_request
     if (request == RASURA_VAULT_READ) {
         return RASURA_OK;
     }
+    if (request == RASURA_VAULT_BEFORE) {
+        return state->mark.reinstalled ? read_before(state, store->journal)
+                                       : RASURA_ERROR_NOT_FOUND;
+    }
     const uint32_t writes = load_le32(state->writes);
     if (store->most_writes && writes >= store->most_writes) {
         return RASURA_ERROR_SPACE;
@@ -142,11 +194,24 @@ static rasura_status serve(const rasura_vault_store *store, rasura_vault_request
     return write_log(store->journal, state);
 }
 
+RASURA_NOINLINE static uint8_t held_slot(const rasura_journal *journal)
+{
+    rasura_vault_state before;
+    RASURA_IGNORE(read_before(&before, journal));
+    const uint8_t held = load_le32(before.mark.length) ? (uint8_t)(before.mark.slot + 1) : 0;
+    rasura_wipe(&before, sizeof before);
+    return held;
+}
+
 rasura_status rasura_vault_in_journal(const void *store, rasura_vault_request request,
                                       rasura_vault_state *state)
 {
-    const uint8_t *provisioned = ((const rasura_vault_store *)store)->provisioned_key;
-    rasura_status status = serve(store, request, state);
+    const rasura_vault_store *self = store;
+    const uint8_t *provisioned = self->provisioned_key;
+    rasura_status status = serve(self, request, state);
+    if (RASURA_STAGES && self->is_on_trial) {
+        state->mark.reserved = held_slot(self->journal);
+    }
     state->trusted = provisioned == NULL;
     if (status != RASURA_OK) {
         rasura_wipe(state, sizeof *state);

@@ -2,6 +2,7 @@
 #include "rasura/allowance.h"
 
 #include "base/internal.h"
+#include "update.h"
 
 rasura_status rasura_allowance_renew(const rasura_journal *journal, uint32_t rated_erases)
 {
@@ -19,6 +20,26 @@ uint32_t rasura_allowance_left(const rasura_journal *journal)
     uint8_t end[4];
     RASURA_IGNORE(rasura_journal_read(end, sizeof end, journal, RASURA_RECORD_ALLOWANCE));
     return load_le32(end) > erases ? load_le32(end) - erases : 0;
+}
+
+void rasura_rom_store_open(rasura_rom_store *out, const rasura_device *device)
+{
+    rasura_wipe(&out->store, sizeof out->store);
+    rasura_install_current(&out->current, device);
+    out->store.journal = &device->journal;
+    out->store.install_id = out->current.release.install_id;
+    if (RASURA_STAGES) {
+        rasura_plan plan;
+        rasura_state state;
+        rasura_state_read(&state, device);
+        RASURA_IGNORE(
+            rasura_journal_read(&plan, sizeof plan, &device->journal, RASURA_RECORD_UPDATE));
+        if (rasura_plan_led_to(&plan, &out->current)) {
+            rasura_copy(out->before_id, plan.old.release.install_id, sizeof out->before_id);
+            out->store.before_id = out->before_id;
+            out->store.is_on_trial = state.phase == PHASE_TRIAL;
+        }
+    }
 }
 
 rasura_status rasura_vault_within_allowance(const void *store, rasura_vault_request request,

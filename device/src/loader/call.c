@@ -1,7 +1,7 @@
 /* The application's way in, and the keys that only it may ask for. */
 #include "base/internal.h"
 #include "keys/isolation.h"
-#include "session.h"
+#include "update.h"
 
 /* The epoch is counted here because an application's own flash can be erased or put back while the
  * key stays the same, and a repeated epoch repeats nonces. */
@@ -10,9 +10,11 @@ typedef struct epoch_record {
     uint8_t base[4];    /* the last epoch, less the kind's note */
 } epoch_record;
 
-static rasura_status next_epoch(uint32_t *epoch, const rasura_journal *journal,
+/* Where an install can come back, the count never starts again. */
+static rasura_status next_epoch(uint32_t *epoch, const rasura_loader *loader,
                                 const uint8_t install_id[RASURA_ID_BYTES])
 {
+    const rasura_journal *journal = &loader->device->journal;
     const rasura_record_kind kind = RASURA_RECORD_LINK_EPOCH;
     epoch_record record;
     const uint32_t install = load_le32(install_id + RASURA_ID_BYTES - sizeof record.install);
@@ -21,7 +23,8 @@ static rasura_status next_epoch(uint32_t *epoch, const rasura_journal *journal,
     if (found != RASURA_OK && found != RASURA_ERROR_NOT_FOUND) {
         return found;
     }
-    const int goes_on = found == RASURA_OK && load_le32(record.install) == install;
+    const int goes_on =
+        found == RASURA_OK && (STAGES(loader) || load_le32(record.install) == install);
     *epoch = goes_on ? load_le32(record.base) + note + 1 : 1;
     if (!*epoch || !rasura_allowance_left(journal)) {
         return RASURA_ERROR_SPACE;
@@ -60,7 +63,7 @@ rasura_status rasura_grant_link(rasura_session *session, rasura_message *message
         return RASURA_ERROR_UNSUPPORTED; /* it shares no secret with its verifier */
     }
     RASURA_TRY(rasura_device_seed(seed, device));
-    RASURA_TRY(next_epoch(&epoch, &device->journal, current.release.install_id));
+    RASURA_TRY(next_epoch(&epoch, session->loader, current.release.install_id));
 
     grant->tag.type |= RASURA_MESSAGE_REPLY;
     store_le32(grant->epoch, epoch);
@@ -72,16 +75,15 @@ rasura_status rasura_grant_vault(rasura_session *session, rasura_message *messag
 {
     const rasura_device *device = session->loader->device;
     rasura_vault_call *call = (rasura_vault_call *)message->bytes;
-    rasura_installation current;
+    rasura_rom_store store;
     rasura_vault_state state; /* a copy, which nothing can change between a check and a write */
     if (!is_isolated(device)) {
         return RASURA_ERROR_UNSUPPORTED;
     }
-    rasura_install_current(&current, device);
-    const rasura_vault_store store = {&device->journal, current.release.install_id, NULL, 0};
+    rasura_rom_store_open(&store, device);
     rasura_copy(&state, &call->state, sizeof state);
     rasura_status status =
-        rasura_vault_within_allowance(&store, (rasura_vault_request)call->request, &state);
+        rasura_vault_within_allowance(&store.store, (rasura_vault_request)call->request, &state);
     rasura_copy(&call->state, &state, sizeof state);
     return status;
 }

@@ -1,7 +1,7 @@
 /* A boot behind a latch: it is counted, and ends with the application's keys. */
 #include "base/internal.h"
 #include "counter.h"
-#include "session.h"
+#include "update.h"
 
 enum {
     AWAITED_VISIT_MS = 2000
@@ -19,9 +19,24 @@ static rasura_status count_boot(const rasura_loader *loader, rasura_condition *c
     return load_le32(condition->boot_number) > number ? RASURA_OK : RASURA_ERROR_HARDWARE;
 }
 
-static void give_keys(rasura_handover *block, const rasura_device *device,
+static void brief_agent(rasura_handover *block, const rasura_loader *loader,
+                        const rasura_installation *current, const uint8_t seed[RASURA_KEY_BYTES])
+{
+    rasura_update update;
+    rasura_update_load(&update, loader);
+    rasura_update_brief(&block->brief, &update, current, seed);
+    const rasura_release *old = &update.plan.old.release;
+    if (rasura_plan_led_to(&update.plan, current) && load_le32(old->size)) {
+        rasura_copy(block->before_id, old->install_id, sizeof block->before_id);
+        rasura_key_derive_for(block->before_checkpoint_key, seed, RASURA_LABEL_CHECKPOINT_KEY,
+                              old->install_id, RASURA_ID_BYTES);
+    }
+}
+
+static void give_keys(rasura_handover *block, const rasura_loader *loader,
                       const rasura_installation *current)
 {
+    const rasura_device *device = loader->device;
     const uint8_t *install_id = block->claims.evidence.install_id;
     uint8_t seed[RASURA_KEY_BYTES];
     uint8_t parent[RASURA_KEY_BYTES];
@@ -34,6 +49,9 @@ static void give_keys(rasura_handover *block, const rasura_device *device,
                rasura_install_link_key(block->link_key, seed, device, current));
     rasura_key_derive_for(block->checkpoint_key, seed, RASURA_LABEL_CHECKPOINT_KEY, install_id,
                           RASURA_ID_BYTES);
+    if (STAGES(loader)) {
+        brief_agent(block, loader, current, seed);
+    }
     block->has_keys = 1;
     rasura_wipe(seed, sizeof seed);
     rasura_wipe(parent, sizeof parent);
@@ -59,7 +77,7 @@ RASURA_NOINLINE static void hand_over(rasura_handover *block, const rasura_loade
     rasura_copy(claims->restart_nonce, restart_nonce, sizeof claims->restart_nonce);
     rasura_loader_condition(&claims->condition, loader);
     if (load_le32(current.release.size) && count_boot(loader, &claims->condition) == RASURA_OK) {
-        give_keys(block, loader->device, &current);
+        give_keys(block, loader, &current);
     }
     store_le32(block->ready, RASURA_HANDOVER_READY);
 }

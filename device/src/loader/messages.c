@@ -4,7 +4,7 @@
 #include "keys/isolation.h"
 #include "keys/suites.h"
 #include "rasura/ownership.h"
-#include "session.h"
+#include "update.h"
 
 void rasura_session_open(rasura_session *session, const rasura_loader *loader,
                          rasura_listener listener)
@@ -28,6 +28,7 @@ static uint32_t abilities(const rasura_loader *loader)
            (is_isolated(device) && !has_puf(device) ? RASURA_CAN_DRAW_SECRET : 0U) |
            (has_puf(device) && rasura_device_keeps_pages(device) ? RASURA_CAN_REUSE_HELPER : 0U) |
            (SERVES_LATCH && loader->boot_counter.length ? RASURA_CAN_ATTEST_BOOT : 0U) |
+           (STAGES(loader) ? RASURA_CAN_STAGE : 0U) |
            (loader->rated_erases ? RASURA_CAN_RENEW : 0U) |
            (loader->locks_slot ? RASURA_CAN_LOCK_SLOT : 0U);
 }
@@ -68,6 +69,10 @@ void rasura_loader_condition(rasura_condition *out, const rasura_loader *loader)
     rasura_wipe(out, sizeof *out);
     out->exposure = loader->exposure();
     out->marks = state.marks;
+    if (RASURA_STAGES) {
+        out->setback = state.setback;
+        out->trial_boots = state.trial_boots;
+    }
     rasura_copy(out->order_count, state.order_count, sizeof out->order_count);
     rasura_copy(out->security_number, state.security_number, sizeof out->security_number);
     if (SERVES_CALLS) {
@@ -107,12 +112,17 @@ static rasura_status attest(rasura_session *session, rasura_message *message)
     return rasura_examine(&session->authority, current.release.install_id, &condition, message);
 }
 
+static rasura_status forget_update(const rasura_loader *loader)
+{
+    return STAGES(loader) ? rasura_update_forget(loader->device) : RASURA_OK;
+}
+
 static rasura_status erase_checkpoint(const rasura_loader *loader)
 {
     return rasura_flash_erase(loader->device->port, loader->checkpoint);
 }
 
-rasura_status rasura_loader_evict(const rasura_loader *loader)
+rasura_status rasura_loader_evict(const rasura_loader *loader, unsigned spared)
 {
     enum {
         THE_ROMS_OWN = 1 << RASURA_RECORD_GENERATION | 1 << RASURA_RECORD_INSTALL |
@@ -122,7 +132,7 @@ rasura_status rasura_loader_evict(const rasura_loader *loader)
     const rasura_device *device = loader->device;
     RASURA_TRY(rasura_install_retire(device));
     if (is_isolated(device)) {
-        RASURA_TRY(rasura_journal_keep_only(&device->journal, THE_ROMS_OWN));
+        RASURA_TRY(rasura_journal_keep_only(&device->journal, THE_ROMS_OWN | spared));
     }
     return erase_checkpoint(loader);
 }
@@ -136,7 +146,8 @@ static rasura_status erase(rasura_session *session, rasura_message *message)
     session->proved = 0;
     RASURA_TRY(rasura_state_obey(loader->device));
     if (erasure->request.memories & RASURA_ERASE_FLASH) {
-        RASURA_TRY(rasura_loader_evict(loader));
+        RASURA_TRY(rasura_loader_evict(loader, 0));
+        RASURA_TRY(forget_update(loader));
         RASURA_TRY(rasura_state_mark(loader->device, 0, RASURA_MARK_FILLED));
     }
     RASURA_TRY(rasura_erase_begin(erasure));
@@ -144,7 +155,7 @@ static rasura_status erase(rasura_session *session, rasura_message *message)
     return RASURA_OK;
 }
 
-static rasura_status allow_writes(const rasura_loader *loader)
+rasura_status rasura_loader_allow_writes(const rasura_loader *loader)
 {
     return SERVES_CALLS && loader->rated_erases
                ? rasura_allowance_renew(&loader->device->journal, loader->rated_erases)
@@ -158,7 +169,7 @@ static rasura_status renew(rasura_session *session, rasura_message *message)
     RASURA_TRY(rasura_command_open_once(&order, sizeof order, RASURA_MESSAGE_RENEW,
                                         &session->authority, message));
     RASURA_TRY(rasura_state_obey(session->loader->device));
-    return allow_writes(session->loader);
+    return rasura_loader_allow_writes(session->loader);
 }
 #endif
 
@@ -189,8 +200,9 @@ static rasura_status install(rasura_session *session, rasura_message *message)
 {
     RASURA_TRY(rasura_install_begin(&session->work.install, &session->authority,
                                     session->loader->board, session->proved, message));
+    RASURA_TRY(forget_update(session->loader));
     RASURA_TRY(erase_checkpoint(session->loader));
-    RASURA_TRY(allow_writes(session->loader));
+    RASURA_TRY(rasura_loader_allow_writes(session->loader));
     session->job = JOB_INSTALL;
     return RASURA_OK;
 }
@@ -232,6 +244,13 @@ static const row table[] = {
     {RASURA_MESSAGE_EXAMINE, VISIT | CALL, VARIES, VARIES, attest},
     {RASURA_MESSAGE_ERASE, VISIT, VARIES, EMPTY, erase},
     {RASURA_MESSAGE_INSTALL, VISIT, VARIES, EMPTY, install},
+#if RASURA_STAGES
+    {RASURA_MESSAGE_UPDATE, VISIT, sizeof(rasura_staged_order), EMPTY, rasura_answer_update},
+#endif
+#if RASURA_STAGES && SERVES_CALLS
+    {RASURA_MESSAGE_BRIEF, CALL, sizeof(rasura_brief_request), sizeof(rasura_brief),
+     rasura_answer_brief},
+#endif
 #if SERVES_CALLS
     {RASURA_MESSAGE_RENEW, VISIT, VARIES, EMPTY, renew},
     {RASURA_MESSAGE_LINK_KEY, CALL, TAG, sizeof(rasura_link_grant), rasura_grant_link},

@@ -105,7 +105,7 @@ rasura_status rasura_answer_write_record(rasura_session *session, rasura_message
 static rasura_status vacate(const rasura_loader *loader, rasura_state *state)
 {
     const rasura_device *device = loader->device;
-    RASURA_TRY(rasura_loader_evict(loader));
+    RASURA_TRY(rasura_loader_evict(loader, 0));
     for (size_t i = 0; i < loader->area->flash_count; i++) {
         RASURA_TRY(rasura_flash_erase(device->port, loader->area->regions[i]));
     }

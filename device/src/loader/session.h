@@ -3,13 +3,15 @@
 #define RASURA_LOADER_SESSION_H
 
 #include "rasura/allowance.h"
+#include "rasura/bytes.h"
 #include "rasura/loader.h"
 
 typedef enum rasura_job {
     JOB_NONE,
     JOB_ERASE,
     JOB_INSTALL,
-    JOB_APPROVE
+    JOB_APPROVE,
+    JOB_STAGE /* as an install, into staging */
 } rasura_job;
 
 /* One visit by a verifier after a reset, or one call by an application. */
@@ -38,8 +40,18 @@ void rasura_session_hello(rasura_hello *out, const rasura_session *session);
 void rasura_loader_condition(rasura_condition *out, const rasura_loader *loader);
 
 /* Retires the slot, and leaves nothing that an application chose in the journal or a secure world.
- */
-RASURA_MUST_CHECK rasura_status rasura_loader_evict(const rasura_loader *loader);
+ * `spared` has a bit for each further kind of record that is to stay. */
+RASURA_MUST_CHECK rasura_status rasura_loader_evict(const rasura_loader *loader, unsigned spared);
+
+/* Renews the allowance of rasura/allowance.h, if the board has one. */
+RASURA_MUST_CHECK rasura_status rasura_loader_allow_writes(const rasura_loader *loader);
+
+static inline void rasura_loader_wipe_ram(const rasura_loader *loader)
+{
+    for (const rasura_region *bank = loader->ram; bank < loader->ram + loader->ram_banks; bank++) {
+        rasura_wipe(bank->start, bank->length);
+    }
+}
 
 /* Takes the outcome of a check of the slot, and returns the one to act on. If the slot differs from
  * its install, and does so again, this sets the tamper mark. */

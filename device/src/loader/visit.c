@@ -1,6 +1,6 @@
 /* What happens between a reset and the application: the frames of a verifier's visit. */
 #include "base/internal.h"
-#include "session.h"
+#include "update.h"
 
 /* How long the ROM waits for a frame: once the line has stirred, once a verifier has spoken, and
  * after a change of rate. Bytes count too, or a chattering line would hold it here for good. */
@@ -25,6 +25,19 @@ static rasura_status check_slot(const rasura_device *device)
     return rasura_marks_after_check(device, rasura_install_check(device));
 }
 
+/* With no verifier to see to it, a slot that has changed gives way to the image before. */
+static int may_start_unattended(const rasura_loader *loader)
+{
+    const rasura_status status = check_slot(loader->device);
+    return status == RASURA_OK || (STAGES(loader) && status == RASURA_ERROR_DIGEST &&
+                                   rasura_update_fall_back(loader) == RASURA_OK);
+}
+
+static int takes_image(const rasura_session *session)
+{
+    return session->job == JOB_INSTALL || (RASURA_STAGES && session->job == JOB_STAGE);
+}
+
 static rasura_region landing(visit *self)
 {
     rasura_session *session = &self->session;
@@ -33,6 +46,7 @@ static rasura_region landing(visit *self)
         return rasura_erase_landing(&session->work.erasure);
     case JOB_INSTALL:
     case JOB_APPROVE:
+    case JOB_STAGE:
         return *session->loader->ram;
     default:
         return rasura_mailbox_landing(&self->mailbox);
@@ -67,7 +81,7 @@ static rasura_status stream(visit *self, uint32_t *reached)
     if (session->job == JOB_ERASE) {
         status = rasura_erase_fill(&session->work.erasure, frame->value, frame->length);
         *reached = session->work.erasure.filled;
-    } else if (session->job == JOB_INSTALL && frame->length <= ram->length) {
+    } else if (takes_image(session) && frame->length <= ram->length) {
         status =
             rasura_install_write(&session->work.install, frame->value, ram->start, frame->length);
         *reached = session->work.install.written;
@@ -91,6 +105,10 @@ static rasura_status finish(visit *self)
         }
     } else if (session->job == JOB_INSTALL) {
         rasura_mailbox_post(mailbox, rasura_install_finish(&session->work.install));
+    } else if (RASURA_STAGES && session->job == JOB_STAGE) {
+        const rasura_status status = rasura_writer_finish(&session->work.install.writer);
+        rasura_mailbox_post(mailbox,
+                            status == RASURA_OK ? rasura_update_obey(session->loader) : status);
     }
     session->job = JOB_NONE;
     return mailbox->answered ? mailbox->outcome : RASURA_ERROR_STATE;
@@ -210,14 +228,14 @@ static void attend(visit *self, int heard)
                                                  : await_frame(self, IDLE_MS, IDLE_MS, IDLE_BYTES);
         if (!heard) {
             move_to(self, loader->baud);
-            if (check_slot(loader->device) == RASURA_OK) {
+            if (may_start_unattended(loader)) {
                 return;
             }
         }
     }
 }
 
-void rasura_loader_boot(const rasura_loader *loader, uint16_t listen_ms)
+static void receive_visit(const rasura_loader *loader, uint16_t listen_ms)
 {
     visit self;
     rasura_wipe(&self, sizeof self);
@@ -231,7 +249,7 @@ void rasura_loader_boot(const rasura_loader *loader, uint16_t listen_ms)
     self.mailbox.answered = 1;
     self.mailbox.outcome = RASURA_ERROR_STATE;
     int heard = listen_ms && await_frame(&self, listen_ms, STIRRED_MS, STIRRED_BYTES);
-    if (!heard && check_slot(loader->device) == RASURA_OK) {
+    if (!heard && may_start_unattended(loader)) {
         /* The UART has listened all through the hash, at no cost in time. */
         heard = listen_ms && await_frame(&self, 0, STIRRED_MS, STIRRED_BYTES);
         if (!heard) {
@@ -241,7 +259,16 @@ void rasura_loader_boot(const rasura_loader *loader, uint16_t listen_ms)
     rasura_session_open(&self.session, loader, RASURA_LISTENER_ROM);
     attend(&self, heard);
     move_to(&self, loader->baud);
-    for (const rasura_region *bank = loader->ram; bank < loader->ram + loader->ram_banks; bank++) {
-        rasura_wipe(bank->start, bank->length);
+    rasura_loader_wipe_ram(loader);
+}
+
+void rasura_loader_boot(const rasura_loader *loader, uint16_t listen_ms)
+{
+    if (STAGES(loader)) {
+        RASURA_IGNORE(rasura_update_obey(loader)); /* evidence tells what came of it */
+    }
+    receive_visit(loader, listen_ms);
+    if (STAGES(loader)) {
+        rasura_update_before_start(loader);
     }
 }

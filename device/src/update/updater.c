@@ -9,17 +9,18 @@ void rasura_staging_mac(uint8_t out[RASURA_DIGEST_BYTES], const uint8_t key[RASU
     rasura_hkdf_extract(out, key, RASURA_KEY_BYTES, request, length); /* which is one HMAC */
 }
 
-static rasura_status ask_for_brief(rasura_brief *out, rasura_updater *self, uint8_t wants_key)
+static rasura_status ask_for_brief(rasura_brief *out, rasura_updater *self,
+                                   rasura_brief_occasion occasion)
 {
     const rasura_brief_request request = {{RASURA_MESSAGE_BRIEF, RASURA_MESSAGE_VERSION},
-                                          wants_key};
+                                          (uint8_t)occasion};
     rasura_message message = {(uint8_t *)out, sizeof request, sizeof *out};
     rasura_copy(out, &request, sizeof request);
     RASURA_TRY(self->config->ask_rom(self->config->context, &message));
-    if (self->trial != out->trial) { /* it has begun, or a callable ROM has been confirmed */
+    if (self->trial != out->trial) { /* it has begun, or has been confirmed */
         self->trial = out->trial;
         self->seconds_left = load_le32(out->trial_seconds);
-        self->holds = 0;
+        self->holds = out->trial == RASURA_TRIAL_CONFIRMED ? RASURA_ACTION_CONFIRM : 0;
     }
     self->is_briefed = 1;
     return RASURA_OK;
@@ -30,7 +31,7 @@ static void stay_briefed(rasura_updater *self)
 {
     rasura_brief brief;
     if (!self->is_briefed) {
-        self->is_briefed = ask_for_brief(&brief, self, 0) != RASURA_ERROR_BUSY;
+        self->is_briefed = ask_for_brief(&brief, self, RASURA_BRIEF_PLAIN) != RASURA_ERROR_BUSY;
     }
 }
 
@@ -42,54 +43,33 @@ void rasura_updater_init(rasura_updater *updater, const rasura_updater_config *c
     stay_briefed(updater);
 }
 
-/* Checks a request of `size` bytes that ends with its MAC, and gives the brief less its key. */
-static rasura_status admit(rasura_brief *brief, rasura_updater *self, const rasura_message *message,
-                           size_t size)
-{
-    uint8_t mac[RASURA_DIGEST_BYTES];
-    const size_t covered = size - sizeof mac;
-    if (message->length != size) {
-        return RASURA_ERROR_MALFORMED;
-    }
-    RASURA_TRY(ask_for_brief(brief, self, 1));
-    rasura_staging_mac(mac, brief->staging_key, message->bytes, covered);
-    const int is_genuine = rasura_equal(mac, message->bytes + covered, sizeof mac);
-    rasura_wipe(brief->staging_key, sizeof brief->staging_key);
-    rasura_wipe(mac, sizeof mac);
-    return is_genuine ? RASURA_OK : RASURA_ERROR_SIGNATURE;
-}
-
 /* Until the ROM has seen a confirmation, staging must keep both that and the old image. */
-static rasura_status may_stage(rasura_updater *self)
+static rasura_status stage(rasura_updater *self, const rasura_stage_request *request,
+                           const rasura_brief *brief)
 {
-    if (self->trial && self->holds == RASURA_ACTION_CONFIRM) {
+    rasura_ticket ticket;
+    if (self->trial == RASURA_TRIAL_CONFIRMED) {
         self->wants_restart = 1;
         return RASURA_ERROR_BUSY;
     }
-    return self->trial == RASURA_TRIAL_RUNNING ? RASURA_ERROR_STATE : RASURA_OK;
-}
-
-static rasura_status stage(rasura_updater *self, const rasura_message *message)
-{
-    const rasura_stage_request *request = (const rasura_stage_request *)message->bytes;
-    rasura_brief brief;
-    rasura_ticket ticket;
-    RASURA_TRY(admit(&brief, self, message, sizeof *request));
-    RASURA_TRY(may_stage(self));
+    if (self->trial == RASURA_TRIAL_RUNNING) {
+        return RASURA_ERROR_STATE;
+    }
     rasura_copy(ticket.size, request->size, sizeof ticket.size);
     rasura_copy(ticket.digest, request->digest, sizeof ticket.digest);
-    rasura_copy(ticket.order_count, brief.order_count, sizeof ticket.order_count);
+    rasura_copy(ticket.order_count, brief->order_count, sizeof ticket.order_count);
     RASURA_TRY(rasura_transfer_open(self, &ticket));
     return rasura_transfer_erase_ahead(self, request->erase_ahead);
 }
 
 static rasura_status confirm(rasura_updater *self, const rasura_staged_order *order,
-                             rasura_brief *brief)
+                             const rasura_brief *brief)
 {
+    rasura_brief after;
     if (!rasura_equal(order->update.terms.install_id, brief->install_id, RASURA_ID_BYTES)) {
         return RASURA_ERROR_ADDRESSEE;
     }
-    if (!self->trial || self->holds == RASURA_ACTION_CONFIRM) {
+    if (self->trial == RASURA_TRIAL_NONE || self->trial == RASURA_TRIAL_CONFIRMED) {
         return RASURA_OK;
     }
     if (self->has_given_up) {
@@ -99,35 +79,57 @@ static rasura_status confirm(rasura_updater *self, const rasura_staged_order *or
         return RASURA_ERROR_BUSY;
     }
     RASURA_TRY(rasura_transfer_replace(self, order, sizeof *order));
-    self->holds = RASURA_ACTION_CONFIRM;
-    RASURA_IGNORE(ask_for_brief(brief, self, 0)); /* at which a callable ROM looks, and takes it */
-    return RASURA_OK;
+    return ask_for_brief(&after, self, RASURA_BRIEF_CONFIRMED);
 }
 
-static rasura_status deliver(rasura_updater *self, const rasura_message *message)
+static rasura_status deliver(rasura_updater *self, const rasura_delivery *delivery,
+                             const rasura_brief *brief)
 {
-    const rasura_delivery *delivery = (const rasura_delivery *)message->bytes;
+    const rasura_update_order *order = &delivery->order.update;
     rasura_restart_note *note = self->config->note;
-    rasura_brief brief;
-    RASURA_TRY(admit(&brief, self, message, sizeof *delivery));
-    const uint8_t action = delivery->order.update.action;
-    if (!rasura_equal(delivery->order.update.order.order_count, brief.order_count,
-                      sizeof brief.order_count)) {
+    if (load_le32(order->order.order_count) != load_le32(brief->order_count)) {
         return RASURA_ERROR_STALE;
     }
-    if (action == RASURA_ACTION_CONFIRM) {
-        return confirm(self, &delivery->order, &brief);
+    if (order->action == RASURA_ACTION_CONFIRM) {
+        return confirm(self, &delivery->order, brief);
     }
-    if (action != RASURA_ACTION_INSTALL && action != RASURA_ACTION_RESTORE) {
+    if (order->action != RASURA_ACTION_INSTALL && order->action != RASURA_ACTION_RESTORE) {
         return RASURA_ERROR_UNSUPPORTED;
     }
     RASURA_TRY(rasura_transfer_close(self, &delivery->order));
-    self->holds = action;
+    self->holds = order->action;
     self->wants_restart = 1;
     if (note) {
         rasura_copy(note->nonce, delivery->restart_nonce, sizeof note->nonce);
         store_le32(note->asked, RASURA_RESTART_ASKED);
     }
+    return RASURA_OK;
+}
+
+/* Answers a STAGE or a DELIVER. `brief` and `mac` are the caller's to wipe. */
+static rasura_status obey(rasura_updater *self, rasura_message *message, rasura_brief *brief,
+                          uint8_t mac[RASURA_DIGEST_BYTES])
+{
+    rasura_stage_status *reply = (rasura_stage_status *)message->bytes;
+    const int stages = reply->tag.type == RASURA_MESSAGE_STAGE;
+    if (message->length != (stages ? sizeof(rasura_stage_request) : sizeof(rasura_delivery))) {
+        return RASURA_ERROR_MALFORMED;
+    }
+    const size_t covered = message->length - RASURA_DIGEST_BYTES;
+    RASURA_TRY(ask_for_brief(brief, self, RASURA_BRIEF_WITH_KEY));
+    rasura_staging_mac(mac, brief->staging_key, message->bytes, covered);
+    if (!rasura_equal(mac, message->bytes + covered, RASURA_DIGEST_BYTES)) {
+        return RASURA_ERROR_SIGNATURE;
+    }
+    RASURA_TRY(stages ? stage(self, (const rasura_stage_request *)message->bytes, brief)
+                      : deliver(self, (const rasura_delivery *)message->bytes, brief));
+    reply->tag.type |= RASURA_MESSAGE_REPLY;
+    store_le32(reply->reached, (uint32_t)smaller(self->reached, self->size));
+    store_le32(reply->erased, (uint32_t)smaller(self->erased, self->size));
+    reply->holds = self->holds;
+    rasura_copy(reply->mac, mac, sizeof reply->mac);
+    rasura_staging_mac(reply->mac, brief->staging_key, reply, sizeof *reply);
+    message->length = sizeof *reply;
     return RASURA_OK;
 }
 
@@ -147,44 +149,34 @@ static rasura_status take_piece(rasura_updater *self, rasura_message *message)
 
 rasura_status rasura_updater_serve(rasura_updater *updater, rasura_message *message)
 {
-    rasura_stage_status *reply = (rasura_stage_status *)message->bytes;
-    if (message->length < sizeof reply->tag) {
+    rasura_brief brief;
+    uint8_t mac[RASURA_DIGEST_BYTES];
+    if (message->length < sizeof(rasura_tag)) {
         return RASURA_ERROR_MALFORMED;
     }
-    switch (reply->tag.version == RASURA_MESSAGE_VERSION ? reply->tag.type : 0) {
-    case RASURA_MESSAGE_PIECE:
+    const uint8_t type = message->bytes[1] == RASURA_MESSAGE_VERSION ? message->bytes[0] : 0;
+    if (type == RASURA_MESSAGE_PIECE) {
         return take_piece(updater, message);
-    case RASURA_MESSAGE_STAGE:
-        RASURA_TRY(stage(updater, message));
-        break;
-    case RASURA_MESSAGE_DELIVER:
-        RASURA_TRY(deliver(updater, message));
-        break;
-    default:
+    }
+    if (type != RASURA_MESSAGE_STAGE && type != RASURA_MESSAGE_DELIVER) {
         return RASURA_ERROR_UNSUPPORTED;
     }
-    reply->tag.type |= RASURA_MESSAGE_REPLY;
-    store_le32(reply->reached, (uint32_t)smaller(updater->reached, updater->size));
-    store_le32(reply->erased, (uint32_t)smaller(updater->erased, updater->size));
-    reply->holds = updater->holds;
-    message->length = sizeof *reply;
-    return RASURA_OK;
+    const rasura_status status = obey(updater, message, &brief, mac);
+    rasura_wipe(&brief, sizeof brief);
+    rasura_wipe(mac, sizeof mac);
+    return status;
 }
 
 int rasura_updater_on_trial(const rasura_updater *updater)
 {
-    return updater->trial == RASURA_TRIAL_RUNNING && updater->holds != RASURA_ACTION_CONFIRM;
+    return updater->trial == RASURA_TRIAL_RUNNING;
 }
 
-/* If the resignation cannot be stored, the restart still spends one of the trial's boots. */
-static rasura_status give_up(rasura_updater *self, rasura_setback why)
+/* If this cannot be stored, the restart still spends one of the trial's boots. */
+static rasura_status give_up(rasura_updater *self, uint8_t setback)
 {
-    rasura_brief brief;
-    rasura_resignation resignation = {(uint8_t)why, {0}};
     self->has_given_up = 1;
-    RASURA_TRY(ask_for_brief(&brief, self, 0));
-    rasura_copy(resignation.install_id, brief.install_id, sizeof resignation.install_id);
-    return rasura_transfer_replace(self, &resignation, sizeof resignation);
+    return rasura_transfer_replace(self, &setback, sizeof setback);
 }
 
 rasura_status rasura_updater_reject(rasura_updater *updater)

@@ -16,6 +16,10 @@ static const struct {
     const char *name;
     fuzz_target *run;
 } targets[] = {
+#ifdef FUZZ_UPDATES /* which need a larger bench, and so a program of their own */
+    {"staging", fuzz_staging},
+    {"updater", fuzz_updater},
+#else
     {"frames", fuzz_frames},
     {"link", fuzz_link},
     {"hss", fuzz_hss},
@@ -33,6 +37,7 @@ static const struct {
     {"visit_latch", fuzz_visit_latch},
     {"call", fuzz_call},
     {"handover", fuzz_handover},
+#endif
 };
 
 static uint8_t corpus[MOST_TAPES][TAPE_BYTES];

@@ -89,13 +89,14 @@ int fuzz_journal(tape *from)
     return intact;
 }
 
-/* A hostile application gets no epoch twice under one key, no key or mark from an earlier install,
- * no more writes than it is allowed, and no hold on other records. */
+/* A hostile application gets no epoch twice under one key, no earlier install's key or mark as its
+ * own, no more writes than it is allowed, and no hold on other records. */
 int fuzz_vault(tape *from)
 {
     static const uint8_t neighbour[8] = {1, 2, 3};
     uint8_t install_id[16] = {1}, found[sizeof neighbour];
-    const rasura_vault_store store = {&journal, install_id, NULL, MOST_WRITES};
+    const rasura_vault_store store = {
+        .journal = &journal, .install_id = install_id, .most_writes = MOST_WRITES};
     rasura_vault_state last = {0};
     rasura_status status = RASURA_OK;
     unsigned writes = 0;
@@ -103,7 +104,7 @@ int fuzz_vault(tape *from)
     CHECK(rasura_journal_write(&journal, RASURA_RECORD_INSTALL, neighbour, sizeof neighbour) ==
           RASURA_OK);
     for (size_t left = 1 + tape_below(from, 2 * STEPS); left; left--) {
-        const rasura_vault_request request = (rasura_vault_request)tape_below(from, 4);
+        const rasura_vault_request request = (rasura_vault_request)tape_below(from, 5);
         const size_t event = tape_below(from, 64);
         rasura_vault_state state;
         seeded_bytes((uint8_t *)&state, sizeof state);
@@ -121,6 +122,10 @@ int fuzz_vault(tape *from)
         CHECK(memcmp(found, neighbour, sizeof found) == 0);
         if (status != RASURA_OK) {
             CHECK(rasura_all(state.key, 0, sizeof state.key));
+            continue;
+        }
+        if (request == RASURA_VAULT_BEFORE) {
+            CHECK(state.install_id[0] < install_id[0]);
             continue;
         }
         CHECK(memcmp(state.install_id, install_id, sizeof install_id) == 0);
@@ -169,7 +174,7 @@ int fuzz_checkpoint(tape *from)
     static uint8_t earlier[STORAGE_BYTES];
     uint8_t state[300] = {0}, saved[sizeof state] = {0}, tried[sizeof state];
     const rasura_saved_region regions[] = {{state, 261, 0}, {state + 261, 39, 1}};
-    const rasura_vault_store store = {&journal, install_id, NULL, 0};
+    const rasura_vault_store store = {.journal = &journal, .install_id = install_id};
     const rasura_checkpoint_config config = {
         .port = &port,
         .protection =

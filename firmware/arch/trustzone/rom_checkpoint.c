@@ -6,7 +6,6 @@
 #include "board.h"
 #include "link_key.h"
 #include "rasura/allowance.h"
-#include "rasura/install.h"
 #include "secure_checkpoint.h"
 
 static rasura_status carry_out(rasura_secure_call *call, rasura_checkpoint *checkpoint)
@@ -17,6 +16,12 @@ static rasura_status carry_out(rasura_secure_call *call, rasura_checkpoint *chec
     case RASURA_SECURE_RESTORE:
         call->start = (uint8_t)rasura_checkpoint_restore(checkpoint);
         return RASURA_OK;
+#if RASURA_STAGES
+    case RASURA_SECURE_CARRY:
+        call->start = (uint8_t)rasura_checkpoint_carry(checkpoint, checkpoint->config->version,
+                                                       checkpoint->config->regions, call->count);
+        return RASURA_OK;
+#endif
     case RASURA_SECURE_FORGET:
         return rasura_checkpoint_forget(checkpoint);
     default:
@@ -38,9 +43,8 @@ RASURA_NOINLINE static rasura_status serve(rasura_secure_call *call)
         }
         regions[i] = (rasura_saved_region){(void *)start, length, 0};
     }
-    rasura_installation current;
-    rasura_install_current(&current, &rom_device);
-    const rasura_vault_store store = {&rom_device.journal, current.release.install_id, NULL, 0};
+    rasura_rom_store store;
+    rasura_rom_store_open(&store, &rom_device);
     const rasura_checkpoint_config config = {
         .port = rom_device.port,
         .protection = &rasura_protection_secure_memory,
@@ -48,7 +52,8 @@ RASURA_NOINLINE static rasura_status serve(rasura_secure_call *call)
         .region_count = call->count,
         .storage = BOARD_CHECKPOINT,
         .vault = rasura_vault_within_allowance,
-        .vault_context = &store,
+        .vault_context = &store.store,
+        .version = load_le32(call->version),
     };
     rasura_checkpoint checkpoint;
     RASURA_TRY(rasura_checkpoint_open(&checkpoint, &config));
@@ -68,11 +73,12 @@ int32_t secure_call(uint8_t *bytes, size_t length, size_t capacity)
         return rom_call(bytes, length, capacity);
     }
     rasura_secure_call call; /* a copy, since a restore may overwrite the request */
-    if (length != sizeof call) {
+    if (length != sizeof call && length != offsetof(rasura_secure_call, version)) {
         return RASURA_ERROR_MALFORMED;
     }
-    rasura_copy(&call, bytes, sizeof call);
+    rasura_wipe(call.version, sizeof call.version);
+    rasura_copy(&call, bytes, length);
     RASURA_TRY(serve(&call));
-    rasura_copy(bytes, &call, sizeof call);
-    return (int32_t)sizeof call;
+    rasura_copy(bytes, &call, length);
+    return (int32_t)length;
 }

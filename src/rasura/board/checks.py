@@ -105,7 +105,8 @@ def _check_sizes(board: Board) -> None:
             refuse(f"region {board.region(role).name} needs at least {least} bytes")
     if board.has_puf and board.region(Role.IDENTITY).length < 3072:
         refuse("the identity region needs 3072 bytes for the PUF's helper data")
-    stack = 2048 if board.has_callable_rom else 4096  # with the hand-over block
+    # More with a hand-over block, or with an update to check.
+    stack = 2048 if board.has_callable_rom and not board.stages_updates else 4096
     if sum(part.length for part in board.having(Role.ROM_WORK, Role.ROM_STACK)) < stack:
         refuse(f"rom_work and rom_stack need {stack} bytes between them")
     _check_journal(board.flash, board.region(Role.TRUSTED))

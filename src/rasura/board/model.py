@@ -182,6 +182,11 @@ class Board:
         return self.isolation is not Isolation.NONE
 
     @property
+    def stages_updates(self) -> bool:
+        """Whether its ROM swaps updates in from `staging`, which needs a journal it can trust."""
+        return self.keeps_secret and bool(self.having(Role.STAGING))
+
+    @property
     def has_callable_rom(self) -> bool:
         """Whether a running application can call the ROM. If not, it gets a hand-over block."""
         return self.isolation is not Isolation.LATCH

@@ -124,6 +124,7 @@ def build_program(
                     "-DRASURA_ROM",
                     f"-DRASURA_LATCHED={int(not board.has_callable_rom)}",
                     f"-DRASURA_ISOLATED={int(board.keeps_secret)}",
+                    f"-DRASURA_STAGES={int(board.stages_updates)}",
                 ]
                 if kind == "rom"
                 else []
