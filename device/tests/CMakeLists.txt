@@ -48,6 +48,8 @@ set(fuzz_targets slhdsa frames link  hss xmss certificate attest erase install e
                  visit_puf visit_latch call handover)
 set(fuzz_runs    100    16000  10000 800 400  800         400    400   800     300       2000    2000  1000
                  400       400         3000 3000)
+list(APPEND fuzz_targets package transfer record)
+list(APPEND fuzz_runs    300     300      600)
 foreach(target runs IN ZIP_LISTS fuzz_targets fuzz_runs)
     math(EXPR runs "${runs} * ${FUZZ_SCALE}")
     add_test(NAME fuzz_${target} COMMAND fuzz ${target} ${runs} ${FUZZ_SEED})

@@ -20,6 +20,9 @@ static const struct {
     {"staging", fuzz_staging},
     {"updater", fuzz_updater},
 #else
+    {"package", fuzz_package},
+    {"transfer", fuzz_transfer},
+    {"record", fuzz_record},
     {"frames", fuzz_frames},
     {"link", fuzz_link},
     {"hss", fuzz_hss},
