@@ -1,12 +1,12 @@
 """Two SQLite homes, of 10,000 and of 100,000 enrolled virt-m4 devices with both checks on.
 
 In each, 1024 devices spread evenly through the table are the C prover, built for the host. The
-other rows have random keys and are never asked. After a round that delivers the key's certificate,
+other rows have random keys and are never asked. After a round to warm up,
 the homes take turns at four rounds of four batches of 256, with every commit synced. The verifier's
-time covers reading the records, leasing indices and building their subtrees, signing, checking and
+time covers reading and unsealing the records, authenticating the orders, checking the answers and
 storing, and each attestation's share of a look for due devices. It leaves out the provers and the
-transport, and may use the processor's SHA instructions. The floor is one LM-OTS signature and one
-verification in portable C, with no tree. Ratios are of means by the wall clock. Memory is the peak
+transport, and may use the processor's SHA instructions. The floor is one LM-OTS verification
+in portable C. Ratios are of means by the wall clock. Memory is the peak
 of the process that holds both homes and all the provers.
 """
 
@@ -35,7 +35,7 @@ TITLE = "Attesting a fleet"
 NAMES = {
     "fleet.attest_us": "microseconds an attestation, among 100,000 devices",
     "fleet.attest_cpu_us": "the processor's share of that",
-    "fleet.attest_crypto_us": "its signing and verifying alone, in portable C",
+    "fleet.attest_crypto_us": "its verifying alone, in portable C",
     "fleet.attest_over_crypto": "the first over the last",
     "fleet.attest_cost_100k_over_10k": "the first over the same among 10,000",
     "fleet.attestations_per_second": "on one core",
@@ -65,7 +65,7 @@ class _Fleet:
                     members[f"device-{number}"] = prover = Prover(home, slot, number, options)
                     self._provers[prover.credentials.device_id] = prover
                 else:
-                    keys = Credentials(os.urandom(16), options, os.urandom(32), os.urandom(32))
+                    keys = Credentials(os.urandom(16), options, *map(os.urandom, [32] * 3))
                     members[f"device-{number}"] = Record(keys, os.urandom(32), number)
             enter(home, board, release, _URL, members)
         self._schedule, self._attester = Schedule(home, every=0), Attester(home, 3600, busy=True)
@@ -106,16 +106,17 @@ def _crypto_seconds(count: int) -> float:
     public = lmots_public(identifier, 0, seed)
     signature = ffi.new("uint8_t[]", c.rasura_lmots_signature_bytes(kind))
     messages = [os.urandom(98) for _ in range(count)]
-    c.rasura_use_sha_extensions(0)
-    start = time.perf_counter()
+    seconds = 0.0
     for text in messages:
         failed = c.rasura_lmots_sign(signature, key, seed, text, len(text))
+        c.rasura_use_sha_extensions(0)
+        start = time.perf_counter()
         failed |= c.rasura_lmots_verify(
             public, identifier, 0, kind, text, len(text), signature, len(signature)
         )
+        seconds += time.perf_counter() - start
+        c.rasura_use_sha_extensions(1)
         assert not failed
-    seconds = time.perf_counter() - start
-    c.rasura_use_sha_extensions(1)
     return seconds
 
 

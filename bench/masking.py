@@ -2,7 +2,8 @@
 
 The built-in emulator counts the longest run of instructions with interrupts masked or inside the
 ROM. The sample application starts, takes its link key, and is attested through its agent eight
-times, whole slot included; one of those also moves it to a new generation of keys. The journal's
+times, whole slot included. So is a device with signed orders, twice, and the second time also moves
+it to a new generation of keys; the figure is the worse of the two. The journal's
 page is filled beforehand, so that each search of it is as long as can be and it has to turn.
 That turn erases a page, and the CPU stands still for the board's erase time, which counts as no
 instructions.
@@ -11,6 +12,7 @@ instructions.
 from bench.rig import new_rig, seeded
 from bench.rom import require_affirming
 from rasura.board import Role, load_board
+from rasura.verifier import Checks, Options
 from rasura.verifier.rig import NAME, Rig
 
 TITLE = "Interrupts while the ROM works"
@@ -24,11 +26,14 @@ NAMES = {
 def measure() -> dict[str, float]:
     figures: dict[str, float] = {}
     for core in ("m4", "m0"):
-        with new_rig(board := load_board(f"virt-{core}")) as rig:
-            rig.release("1", board)
-            rig.enroll(NAME, board)
-            rig.verifier.install(NAME, "1")
-            figures[f"attest.{core}.masked_instructions"] = longest_masked(rig)
+        board, found = load_board(f"virt-{core}"), []
+        for options, attestations in (Options(), 8), (Options(Checks.SIGNATURE), 2):
+            with new_rig(board, signing=options.signs_orders) as rig:
+                rig.release("1", board)
+                rig.enroll(NAME, board, options)
+                rig.verifier.install(NAME, "1")
+                found.append(longest_masked(rig, attestations))
+        figures[f"attest.{core}.masked_instructions"] = max(found)
     return figures
 
 

@@ -1,6 +1,9 @@
 """The device's link library, built for the host, as a source of real packets."""
 
 from rasura.native import load
+from rasura.protocol.link_keys import link_key, salted
+from rasura.protocol.record import Device
+from rasura.store.home import Home
 
 
 class Node:
@@ -30,3 +33,14 @@ class Node:
     def _check(status: int) -> None:
         if status:
             raise RuntimeError(f"the link library returned {status}")
+
+
+def link_key_of(home: Home, device: Device) -> bytes:
+    """Return the key that an enrolled device's application holds."""
+    keys, install_id = device.credentials, device.install_id
+    assert keys.link_root
+    assert install_id
+    root = keys.link_root
+    if keys.takes_macs:
+        root = salted(root, home.database.seal, keys.device_id, install_id)
+    return link_key(root, install_id)

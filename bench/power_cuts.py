@@ -1,7 +1,8 @@
 """Power is cut during one flash operation, tearing it; then the same command is run again, and the
-device must end `affirming`. This is done for every operation of an enrolment, and of a restore that
-fills the 4 KiB slot of the test board and makes its journal move to a new page. One device that
-does not recover stops the benchmark.
+device must end `affirming`. This is done for every operation of an enrolment; of a restore that
+fills the 4 KiB slot of the test board and makes its journal move to a new page; of a transfer to
+a new release key and to a new owner; and of that owner's enrolment. One device that does not
+recover stops the benchmark.
 """
 
 import random
@@ -13,9 +14,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from bench.rig import CHECKOUT, open_rig, prepare
+from bench.rig import CHECKOUT, FIRMWARE_CACHE, open_rig, prepare
 from rasura.board import Role, load_board
 from rasura.errors import UnreachableError
+from rasura.protocol.release_key import SecretKey
+from rasura.toolchain.firmware import firmware_of
 from rasura.verifier import Verdict
 from rasura.verifier.rig import NAME, Rig
 from tests.support.homes import clone
@@ -24,6 +27,9 @@ TITLE = "Power cuts"
 NAMES = {
     "cuts.enroll.repaired": "flash operations of an enrolment, each cut and repaired",
     "cuts.restore.repaired": "flash operations of a restore, each cut and repaired",
+    "cuts.new_key.repaired": "the same for a transfer to a new release key",
+    "cuts.new_owner.repaired": "the same for a transfer to a new owner",
+    "cuts.enroll_again.repaired": "the same for the new owner's enrolment",
 }
 
 _TINY = CHECKOUT / "tests" / "boards" / "tiny"
@@ -73,9 +79,50 @@ def _check_restored(rig: Rig) -> None:
     _require(standing.release == "2" and not standing.quarantined, standing.reason)
 
 
+def _run_sample(rig: Rig) -> None:
+    _add_sample(rig)
+    _enroll(rig)
+    _install_sample(rig)
+
+
+def _sign_with_a_new_key(rig: Rig) -> None:
+    _run_sample(rig)
+    rig.verifier.home.release_keys.use((key := SecretKey.generate()).public)
+    sample = firmware_of(rig.machine.board, FIRMWARE_CACHE) / "sample.elf"
+    rig.verifier.add_release("2", sample, rig.machine.board, sign=key.sign)
+
+
+def _install_under_the_new_key(rig: Rig) -> None:
+    _require(rig.verifier.install(NAME, "2").verdict is Verdict.AFFIRMING, "it is not affirming")
+
+
+def _give_up(rig: Rig) -> None:
+    rig.verifier.transfer(NAME, new_owner=True)
+
+
+def _check_given_up(rig: Rig) -> None:
+    for region in rig.machine.board.having(Role.SLOT, Role.DATA):
+        left = rig.machine.peek(region.address, region.length).strip(b"\xff")
+        _require(not left, f"its {region.name} is not erased")
+    rig.verifier.remove(NAME)
+    _enroll(rig)
+    _install_sample(rig)
+
+
+def _sell(rig: Rig) -> None:
+    _run_sample(rig)
+    _give_up(rig)
+    rig.verifier.remove(NAME)
+
+
 SCENARIOS = {
     "enroll": Scenario(_add_sample, _enroll, _install_sample),
     "restore": Scenario(_infect_with_a_full_journal, _restore, _check_restored),
+    "new_key": Scenario(
+        _sign_with_a_new_key, lambda rig: rig.verifier.transfer(NAME), _install_under_the_new_key
+    ),
+    "new_owner": Scenario(_run_sample, _give_up, _check_given_up),
+    "enroll_again": Scenario(_sell, _enroll, _install_sample),
 }
 
 

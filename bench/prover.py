@@ -4,7 +4,7 @@ import hashlib
 import os
 import random
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from typing import Any
 
@@ -13,9 +13,10 @@ from sqlalchemy import insert
 from bench.node import Node
 from rasura.board import Board
 from rasura.native import load, puf
+from rasura.native.keys import KEY_BYTES, Label, derive
 from rasura.native.puf.construction import PAIRS, PAIRS_NEEDED, Pairs, encode, split_pairs
 from rasura.protocol.identity import Credentials, Options
-from rasura.protocol.link_keys import install_id_for, link_key
+from rasura.protocol.link_keys import install_id_for, link_key, salted
 from rasura.protocol.messages import ID_BYTES, Kind, RefusedError
 from rasura.store.home import Home
 from rasura.store.records import credential_columns
@@ -62,9 +63,7 @@ class Prover(Record):
 
     def __init__(self, home: Home, slot: bytes, address: int, options: Options) -> None:
         self._ffi, self._c = ffi, c = load()
-        sram, helper_data, seed = _silicon()
-        credentials = Credentials.from_seed(os.urandom(ID_BYTES), options, seed)
-        super().__init__(credentials, credentials.first_public_key(seed), address)
+        (sram, helper_data), self._seal = _silicon(), home.database.seal
         self._memory = {
             "identity": ffi.new("uint8_t[]", b"\xff" * _PAGE_BYTES * _IDENTITY_PAGES),
             "journal": ffi.new("uint8_t[]", b"\xff" * _PAGE_BYTES * _JOURNAL_PAGES),
@@ -76,11 +75,19 @@ class Prover(Record):
         regions["journal"] = _port()[0], regions["journal"]
         self._device = ffi.new("rasura_device *", {"port": _port()[0], **regions})
         self.load(slot)
-        pages = self.credentials.identity_pages(_root_key(home, options), helper_data)
-        if c.rasura_device_enrol(self._device, pages, len(pages)) or c.rasura_device_lock(
-            self._device, self.credentials.device_id
+        blank = Credentials(os.urandom(ID_BYTES), options)
+        root_key, release_key = _owners_keys(home, options)
+        charter = blank.charter(root_key, release_key, os.urandom(KEY_BYTES), helper_data)
+        drawn = ffi.new("uint8_t[]", KEY_BYTES)
+        if (
+            c.rasura_device_enrol(self._device, ffi.new("uint8_t[]", charter), len(charter))
+            or c.rasura_device_lock(self._device, blank.device_id)
+            or c.rasura_device_seed(drawn, self._device)
         ):
             raise RuntimeError("the device library refused the identity")
+        keys = Credentials.from_seed(blank.device_id, options, seed := bytes(drawn))
+        keys = replace(keys, order_key=derive(seed, Label.ORDER)) if release_key else keys
+        super().__init__(keys, keys.first_public_key(seed), address)
 
     def load(self, slot: bytes) -> None:
         self._memory["slot"] = self._ffi.from_buffer("uint8_t[]", slot)
@@ -88,8 +95,12 @@ class Prover(Record):
 
     def node(self) -> Node:
         """Return its end of the link, in the first epoch."""
-        assert self.credentials.link_root
-        return Node(link_key(self.credentials.link_root, self.install_id), self.address)
+        keys = self.credentials
+        root = keys.link_root or b""
+        root = (
+            salted(root, self._seal, keys.device_id, self.install_id) if keys.takes_macs else root
+        )
+        return Node(link_key(root, self.install_id), self.address)
 
     def answer(self, request: bytes) -> bytes | RefusedError:
         """Serve one message, as the ROM's entry point does."""
@@ -107,12 +118,14 @@ class Prover(Record):
 
 
 @cache
-def _root_key(home: Home, options: Options) -> bytes:
-    return home.keys.current(options.key_type).root_key
+def _owners_keys(home: Home, options: Options) -> tuple[bytes, bytes | None]:
+    if options.signs_orders:
+        return home.keys.current(options.key_type).root_key, None
+    return b"", home.release_keys.current()
 
 
-def _silicon() -> tuple[bytes, bytes, bytes]:
-    """Return a power-up state, and the helper data and seed of its first unequal pairs."""
+def _silicon() -> tuple[bytes, bytes]:
+    """Return a power-up state, and the helper data of its first unequal pairs."""
     sram = random.randbytes(puf.SRAM_BYTES)
     firsts, seconds = split_pairs(int.from_bytes(sram, "little"))
     unequal, low, high = firsts ^ seconds, 0, PAIRS
@@ -120,7 +133,7 @@ def _silicon() -> tuple[bytes, bytes, bytes]:
         middle = (low + high) // 2
         enough = (unequal % (1 << middle)).bit_count() >= PAIRS_NEEDED
         low, high = (low, middle) if enough else (middle + 1, high)
-    return sram, *encode(Pairs(unequal % (1 << low), firsts))
+    return sram, encode(Pairs(unequal % (1 << low), firsts))[0]
 
 
 def enter(
@@ -143,6 +156,7 @@ def enter(
         known = each.credentials
         who = {"name": name, "device_id": known.device_id}
         keys = credential_columns(known, home.database.seal) | {"chain_key": each.first_key}
+        keys["release_key"] = _owners_keys(home, known.options)[1] if known.takes_macs else None
         records.append({**common, **who, **keys, "install_id": each.install_id})
         addresses.append({**who, "address": each.address, "issued_id": each.install_id})
     with home.database.writing() as connection:

@@ -22,14 +22,18 @@ def seeded() -> Iterator[None]:
     with (
         mock.patch("os.urandom", chance.randbytes),
         mock.patch("secrets.randbelow", chance.randrange),
+        tempfile.TemporaryDirectory() as claims,  # or the next run would pass for a copy of this
+        mock.patch("rasura.store.keys._claims_folder", return_value=claims),
     ):
         yield
 
 
-def prepare(home: Path, board: Board) -> None:
-    """Make a home that holds one blank device."""
+def prepare(home: Path, board: Board, *, signing: bool = False) -> None:
+    """Make a home that holds one blank device, and if it is `signing` a key of a fixed minute."""
     with Rig.create(home, FIRMWARE_CACHE, clock=lambda: _FIRST_MINUTE) as rig:
         rig.blank(NAME, board)
+        if signing:
+            rig.verifier.home.keys.current()
 
 
 @contextlib.contextmanager
@@ -40,8 +44,10 @@ def open_rig(home: Path, line: type[LentLine] = LentLine) -> Iterator[Rig]:
 
 
 @contextlib.contextmanager
-def new_rig(board: Board, line: type[LentLine] = LentLine) -> Iterator[Rig]:
+def new_rig(
+    board: Board, line: type[LentLine] = LentLine, *, signing: bool = False
+) -> Iterator[Rig]:
     with tempfile.TemporaryDirectory() as home:
-        prepare(Path(home), board)
+        prepare(Path(home), board, signing=signing)
         with open_rig(Path(home), line) as rig:
             yield rig

@@ -46,7 +46,7 @@ def tiny():
 
 @pytest.fixture(scope="session")
 def new_home(tmp_path_factory):
-    """A home to copy. Its copies reuse signing indices, which only a test can afford."""
+    """A home to copy. Its copies share its keys, so each release is signed once for all tests."""
     home = tmp_path_factory.mktemp("template") / "home"
     Verifier.init(home).close()
     return home

@@ -11,7 +11,7 @@ from rasura.store.schedule import Schedule
 from rasura.transport import Port
 from rasura.verifier.batch import Attester
 from tests.support.clock import Clock
-from tests.support.mqtt import provers, signing_index
+from tests.support.mqtt import SIGNED, provers, signing_index
 from tests.support.site import Site, junk, on_both_engines
 
 URL = "mqtt://127.0.0.1:1"  # only ever stored
@@ -72,7 +72,7 @@ def test_each_device_of_a_batch_gets_its_own_verdict(site, tiny):
     assert site.verifier.status("d0002")[0].verdict == "contraindicated"
 
 
-def test_a_batch_takes_three_commits_and_holds_none_while_it_talks(site, tiny):
+def test_a_batch_takes_two_commits_and_holds_none_while_it_talks(site, tiny):
     devices, log = provers(site, tiny, URL, 40), []
     engine = site.verifier.home.database._kind.engine
 
@@ -85,7 +85,7 @@ def test_a_batch_takes_three_commits_and_holds_none_while_it_talks(site, tiny):
         return answer
 
     assert Direct(site, devices, meddle).attest() == ["affirming"] * 40
-    assert log.count("BEGIN IMMEDIATE") == 3  # open, lease and close
+    assert log.count("BEGIN IMMEDIATE") == 2  # open and close
 
 
 def test_every_kind_of_enrolment_can_share_a_batch(site, tiny):
@@ -138,7 +138,7 @@ def test_a_kept_lease_is_dropped_when_the_home_is_recovered(site, later, tiny):
 
 
 def test_a_batch_catches_up_with_a_key_that_another_machine_started(site, later, tiny):
-    devices, keys = provers(site, tiny, URL, 1), later.verifier.home.keys
+    devices, keys = provers(site, tiny, URL, 1, SIGNED), later.verifier.home.keys
     once = [keys.rotate]
 
     def rotate(name, call, answer):

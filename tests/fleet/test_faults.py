@@ -191,7 +191,7 @@ def test_an_install_does_not_hide_an_infection(site, tiny):
 def test_nothing_is_installed_over_a_slot_that_was_not_attested(site, tiny):
     class Deaf(Relay):
         def message(self, request):
-            if request[0] not in (Kind.HELLO, Kind.GENERATION, Kind.INSTALL):
+            if request[0] not in (Kind.HELLO, Kind.READ_RECORD, Kind.APPROVE, Kind.INSTALL):
                 raise LostError
             return super().message(request)
 
@@ -201,21 +201,6 @@ def test_nothing_is_installed_over_a_slot_that_was_not_attested(site, tiny):
         verifier.install("a", "1.0")
     with site.rack.open("a") as machine:
         assert contents(machine, implant) != b"\xff" * implant.length
-
-
-def test_a_rom_whose_hello_says_nothing_more_is_asked_nothing_new(site, tiny):
-    class FirstRom(Relay):
-        def message(self, request):
-            assert request[0] < Kind.NEXT_KEY
-            reply = super().message(request)
-            return reply[:66] if request[0] == Kind.HELLO else reply
-
-    site.blank("a", tiny)
-    site.release("1.0", tiny)
-    with FirstRom().verifier(site) as verifier:
-        verifier.enroll("a", "emu:a", tiny)
-        assert verifier.install("a", "1.0").verdict == "affirming"
-        assert verifier.restore("a", "1.0").standing.verdict == "affirming"
 
 
 def test_a_revoked_device_can_be_erased_and_stays_revoked(site, tiny):

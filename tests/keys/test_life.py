@@ -17,6 +17,7 @@ from rasura.store.schema import generations
 from rasura.verifier import Verdict, Verifier
 from tests.support.attack_bench import next_challenge
 from tests.support.attack_wire import channel_to, refusal
+from tests.support.mqtt import SIGNED
 from tests.support.site import on_both_engines
 
 
@@ -41,14 +42,14 @@ def test_the_last_era_is_not_overrun():
 
 
 def test_status_counts_down_the_signatures(site, tiny, cli):
-    site.running("dev", tiny)
+    site.running("dev", tiny, SIGNED)
     (before,) = cli("status", "--json").json["keys"]
     site.verifier.attest("dev")
     assert f"{before['signatures_left'] - 1} of {2**20} signatures left" in cli("status").stdout
 
 
 def test_a_device_that_missed_rotations_catches_up_and_drops_the_old_key(site, tiny, clock):
-    site.running("dev", tiny)
+    site.running("dev", tiny, SIGNED)
     old, request = site.verifier.home.signing_key, next_challenge(site).encode()
     with Verifier(site.home, **clock.options) as verifier:
         numbers = [verifier.rotate_keys()[0].generation for _ in range(2)]
@@ -72,9 +73,9 @@ def test_a_key_is_replaced_before_it_runs_out_and_waits_only_when_it_must(site, 
 
 @on_both_engines
 def test_leases_are_whole_subtrees_and_move_on_to_a_new_key(site, clock):
-    clock.now = site.verifier.home.signing_key.generation * 60
     with Verifier(site.home, database_url=site.database_url, **clock.options) as verifier:
         keys = verifier.home.keys
+        clock.now = keys.current().generation * 60
         single = keys.current().sign(b"")
         lease = keys.lease(KeyType.LMS, 1024)
         leased = lease.sign(b"")
@@ -89,8 +90,28 @@ def test_leases_are_whole_subtrees_and_move_on_to_a_new_key(site, clock):
             last.sign(b"")
 
 
+def test_a_generation_does_not_outlive_a_restart(site, clock, monkeypatch):
+    """The disk may have been put back meanwhile, with the mark and all."""
+    old = site.verifier.home.signing_key
+    old.sign(b"before")
+    monkeypatch.setattr("rasura.store.sqlite._BOOT_ID", site.home / "verifier.key")
+    with pytest.raises(StateError, match="no signatures left"):
+        old.sign(b"after")
+    with Verifier(site.home, **clock.options) as verifier:
+        assert verifier.home.signing_key.generation > old.generation
+
+
+@pytest.mark.parametrize("damage", [{"next_index": -5}, {"next_index": 2**40}, {"first_leaf": -1}])
+def test_an_index_that_cannot_be_ends_its_generation(site, clock, damage):
+    old = site.verifier.home.signing_key.generation
+    with Verifier(site.home, **clock.options) as verifier:
+        with verifier.home.database.writing() as connection:
+            connection.execute(update(generations).values(damage))
+        assert verifier.home.keys.lease(KeyType.LMS, 1).generation > old
+
+
 def test_a_revoked_device_is_distrusted_unasked(site, tiny, cli):
-    site.running("dev", tiny)
+    site.running("dev", tiny, SIGNED)
     assert cli("device", "revoke", "dev", "--reason", "stolen").status == 0
     left = site.verifier.keys()
     for outcome in cli("attest", "dev", "--json"), cli("status", "--json"):

@@ -15,6 +15,7 @@ from tests.support.homes import clone
 from tests.support.leaves import Leaves
 from tests.support.site import on_both_engines
 
+SIGNED, XMSS = Options(Checks.SIGNATURE), Options(suite=Suite.XMSS)
 YEAR = 365 * 24 * 3600
 
 
@@ -39,10 +40,10 @@ class Eavesdropper(Relay):
 class Story:
     """One device, and a backup made just after its first install."""
 
-    def __init__(self, site, board, clock, options=None):
+    def __init__(self, site, board, clock, options=XMSS):
         self.site, self.clock, self.wire = site, clock, Eavesdropper()
         self.backup = site.home.parent / "backup"
-        site.running("dev", board, options, full=bool(options and options.height))
+        site.running("dev", board, options, full=bool(options.height))
         self.run("back_up", self.backup)
         site.verifier.close()
 
@@ -61,7 +62,7 @@ class Story:
             return new.home.recovery
 
 
-@pytest.mark.parametrize("options", [Options(Checks.SIGNATURE), Options(suite=Suite.XMSS)])
+@pytest.mark.parametrize("options", [SIGNED, XMSS])
 def test_two_recoveries_reuse_no_leaf_and_believe_no_recording(site, tiny, clock, options):
     story, checks = Story(site, tiny, clock, options), options.checks
     story.run("rotate_keys")

@@ -52,7 +52,8 @@ class Network(Relay):
     def message(self, request):
         if request[0] not in SIGNED_BYTES:
             return super().message(request)
-        self._check_leaf(request)
+        if len(request) > 1000:  # else it ends with a MAC
+            self._check_leaf(request)
         self.requests.append(request)
         fault = next(self._faults) if self.rng.random() < self.hostility else None
         fault = self.planned.pop() if self.planned else fault

@@ -118,13 +118,16 @@ class StandIn(Relay):
 
     def __init__(self, mac=bytes(32)):
         super().__init__()
-        self.fill, self.mac = b"", mac
+        self.fill, self.mac, self.erasing = b"", mac, False
 
     def message(self, request):
-        return b"" if request[0] == Kind.ERASE else super().message(request)
+        self.erasing = request[0] == Kind.ERASE
+        return b"" if self.erasing else super().message(request)
 
     def frame(self, frame):
-        if frame.operation == Operation.STREAM:
+        if not self.erasing:
+            super().frame(frame)
+        elif frame.operation == Operation.STREAM:
             self.fill += frame.body
             self.answer(frame, len(self.fill))
         elif frame.operation == Operation.PROBE:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rasura.board import Role, parse_board
+from rasura.board import parse_board
 from rasura.errors import UnreachableError, UsageError
 from rasura.protocol.appraisal import WEEK
 from rasura.protocol.frames import Decoder, Operation
@@ -13,7 +13,7 @@ from rasura.transport.emulated import EmulatedLine
 from rasura.verifier import Checks, Options, Verifier
 from rasura.verifier.batch import Attester
 from rasura.verifier.handover import export_records, import_records, public_key
-from tests.support.attack_bench import contents
+from tests.support.attack_bench import salt_of
 from tests.support.attack_wire import Recorder, channel_to
 from tests.support.clock import Clock
 from tests.support.homes import clone
@@ -75,8 +75,7 @@ def test_the_secret_never_leaves_the_device(site, kit):
     with recorder.verifier(site) as verifier:
         verifier.enroll("dev", "emu:dev", kit)
     with site.rack.open("dev") as machine:
-        secret = contents(machine, kit.region(Role.IDENTITY))[80:112]
-    assert secret != b"\xff" * 32
+        secret = salt_of(machine)
     assert secret not in b"".join([*recorder.requests.values(), *recorder.replies.values()])
 
 

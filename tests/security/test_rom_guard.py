@@ -228,7 +228,7 @@ def test_a_locked_device_neither_shows_its_sram_nor_enrols_again(site, tiny, lis
         assert channel.knock() is listener
         before = flash_of(machine)
         credentials = site.verifier.home.devices.get("dev").credentials
-        pages = credentials.identity_pages(bytes(60), b"\1" + bytes(2603))
+        pages = credentials.charter(b"", b"release key", bytes(32), b"\1" + bytes(2603))
         assert refusal(channel, Kind.READ_SRAM.tag) == status
         assert refusal(channel, Kind.ENROL.tag + pages) == status
         assert flash_of(machine) == before
@@ -240,7 +240,8 @@ def test_enrolment_leaves_no_read_out_for_the_first_application(site, tiny):
     site.blank("dev", tiny)
     credentials = site.verifier.home.devices.get("twin").credentials
     with channel_to(site) as (channel, machine):
-        channel.call(Kind.ENROL.tag + credentials.identity_pages(bytes(60), bytes(2604)), 1)
+        charter = credentials.charter(b"", b"release key", bytes(32), bytes(2604))
+        channel.call(Kind.ENROL.tag + charter, 1)
         sram = channel.call(Kind.READ_SRAM.tag)[2:]
         channel.call(Kind.LOCK.tag + credentials.device_id)
         ram = contents(machine, tiny.region(Role.RAM))

@@ -4,10 +4,18 @@ import pytest
 
 from rasura.board import Role
 from rasura.errors import InputError, StateError
+from rasura.native.keys import Label, derive
 from rasura.protocol.messages import Enrolment, Kind
 from rasura.verifier import Checks, Options, Verdict
 from tests.puf.chips import dumps
-from tests.support.attack_bench import IDENTITY_HEADER_BYTES, contents, flash_of, hello, seed_of
+from tests.support.attack_bench import (
+    IDENTITY_HEADER_BYTES,
+    contents,
+    flash_of,
+    hello,
+    puf_key_of,
+    seed_of,
+)
 from tests.support.attack_wire import Recorder, channel_to
 
 
@@ -39,14 +47,18 @@ def test_the_home_keeps_no_seed_read_out_or_helper_data(site, tiny, checks):
     with recorder.verifier(site) as verifier:
         verifier.enroll("dev", "emu:dev", tiny, Options(checks))
     with site.rack.open("dev") as machine:
-        seed = seed_of(machine)
+        seed, puf_key = seed_of(machine), puf_key_of(machine)
     stored = b"".join(path.read_bytes() for path in site.home.iterdir() if path.is_file())
     read_out = recorder.replies[Kind.READ_SRAM][2:]
     helper_data = recorder.requests[Kind.ENROL][2 + IDENTITY_HEADER_BYTES :]
 
     credentials = site.verifier.home.devices.get("dev").credentials
     assert credentials.device_id in stored
-    assert not any(secret[:32] in stored for secret in (seed, read_out, helper_data))
+    assert not any(secret[:32] in stored for secret in (seed, puf_key, read_out, helper_data))
+    # The host can work the PUF's key out of the read-outs, but the device's keys are not below it.
+    if checks.mac:
+        assert derive(seed, Label.MAC) == credentials.mac_key != derive(puf_key, Label.MAC)
+        assert credentials.mac_key not in stored
     assert (credentials.mac_key is None) == (credentials.link_root is None) == (not checks.mac)
 
 

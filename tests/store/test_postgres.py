@@ -12,6 +12,7 @@ from rasura.store.database import Database
 from rasura.store.move import move_store
 from rasura.store.schema import fence, metadata
 from rasura.verifier import Verifier
+from tests.support.clock import Clock
 from tests.support.site import junk, on_both_engines
 
 on_postgres = pytest.mark.parametrize("engine", ["postgresql"])
@@ -27,7 +28,10 @@ def everything(database):
 
 
 def signs(home, url=None):
-    with contextlib.suppress(StateError), Verifier(home, database_url=url) as verifier:
+    with (
+        contextlib.suppress(StateError),
+        Verifier(home, database_url=url, **Clock().options) as verifier,
+    ):
         return bool(verifier.home.signing_key.sign(b"message"))
     return False
 
@@ -63,7 +67,7 @@ def test_an_interrupted_move_never_leaves_two_signers(site, postgres, monkeypatc
         with pytest.raises(KeyboardInterrupt):
             move_store(site.home / "rasura.db", url)
     assert (signs(site.home), signs(site.home, url)) == (commits < 2, False)
-    assert move_store(site.home / "rasura.db", url)[1]["generations"] == 1
+    assert move_store(site.home / "rasura.db", url)[1]["owner"] == 1
     assert (signs(site.home), signs(site.home, url)) == (False, True)
 
 
@@ -101,12 +105,12 @@ def test_writers_that_read_and_then_write_take_turns(site, tiny):
 def test_a_server_that_crashes_gives_no_index_out_again(site, postgres):
     name = site.database_url.rpartition("/")[2]
     postgres.execute(f"ALTER DATABASE {name} SET synchronous_commit = off")
-    with Verifier(site.home, database_url=site.database_url) as verifier:
-        key = verifier.home.signing_key
-        signatures = [key.sign(b"same") for _ in range(3)]
+    with Verifier(site.home, database_url=site.database_url, **Clock().options) as verifier:
+        signatures = [(key := verifier.home.signing_key).sign(b"same") for _ in range(3)]
         postgres.crash()
         postgres.start()
-        signatures += [key.sign(b"same") for _ in range(3)]
+        signatures += [verifier.home.signing_key.sign(b"same") for _ in range(3)]
+        assert verifier.home.signing_key.generation > key.generation  # it may be a replica now
         with verifier.home.database.writing() as connection:
             assert connection.scalar(text("SHOW synchronous_commit")) == "on"
     assert len(set(signatures)) == 6

@@ -1,8 +1,10 @@
 """A home, a backup and emulated devices that the first release made. See `released/make.sh`."""
 
+import contextlib
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tarfile
@@ -15,7 +17,7 @@ from alembic.config import Config
 from sqlalchemy import MetaData, Table, create_engine
 
 from bench.node import Node
-from rasura.board import load_board
+from rasura.board import Role, load_board
 from rasura.cli.views import standings_json
 from rasura.fleet.ingest import ingest
 from rasura.fleet.shapes import reading_json
@@ -23,9 +25,10 @@ from rasura.store.database import MIGRATIONS
 from rasura.store.links import Links
 from rasura.store.move import move_store
 from rasura.verifier import Verifier
+from rasura.verifier.handover import public_key
 from tests.support.clock import Clock
 from tests.support.gateway import converse, stored
-from tests.support.site import Site, on_both_engines
+from tests.support.site import Site, junk, on_both_engines
 
 ATTESTED = {"clean": "affirming", "infected": "contraindicated", "signer": "affirming"}
 
@@ -97,6 +100,43 @@ def test_it_opens_whole_and_its_devices_stay_in_service(old, clock, engine, requ
         if not url:
             assert verifier.install("signer", "1.1").release == "1.1"
             assert verifier.restore("infected", "1.0").standing.verdict == "affirming"
+
+
+def test_its_keys_are_sealed_and_no_copy_stays_in_the_file_or_its_log(old, clock):
+    with contextlib.closing(sqlite3.connect(old / "home" / "rasura.db")) as database:
+        found = database.execute(
+            "SELECT mac_key FROM devices UNION SELECT link_root FROM devices "
+            "UNION SELECT key FROM links"
+        )
+        keys = [key for (key,) in found if key]
+        with database:  # leaves a copy in a free page
+            database.execute("CREATE TABLE spare AS SELECT * FROM devices")
+            database.execute("DROP TABLE spare")
+    assert len(keys) == 3  # its devices have the same silicon
+    with Verifier(old / "home", **clock.options) as verifier:
+        on_disk = b"".join(each.read_bytes() for each in (old / "home").glob("rasura.db*"))
+        assert verifier.home.devices.get("clean").credentials.mac_key in keys
+    assert not any(key in on_disk for key in keys)
+
+
+@pytest.mark.parametrize("factory", [False, True])
+def test_a_blank_device_with_its_rom_is_enrolled(old, clock, site, factory):
+    """Its hello says nothing more, so it gets signed orders and keeps the host's seed."""
+    shutil.copytree(old / "home" / "emulators" / "clean", site.home / "emulators" / "a")
+    with site.rack.open("a") as machine:
+        board = machine.board
+        for region in board.having(Role.IDENTITY, Role.TRUSTED):
+            machine.poke(region.address, b"\xff" * region.length)
+        machine.power_cycle()
+    if factory:
+        operator = public_key(site.verifier.home)
+        standing = site.verifier.enroll("a", "emu:a", board, None, operator)
+        assert "factory export" in standing.reason
+        return
+    site.enroll("a", board)
+    site.release("1.0", board, junk(64))
+    assert site.verifier.install("a", "1.0").verdict == "affirming"
+    assert not site.verifier.home.devices.get("a").credentials.takes_macs
 
 
 def test_its_backup_is_recovered(old, clock):

@@ -14,6 +14,7 @@ from rasura.errors import StateError
 from rasura.store.postgres import connection_url
 from rasura.store.schema import readings
 from rasura.verifier import Verifier
+from tests.support.clock import Clock
 from tests.support.records import invent
 
 on_postgres = pytest.mark.parametrize("engine", ["postgresql"])
@@ -23,7 +24,10 @@ on_postgres = pytest.mark.parametrize("engine", ["postgresql"])
 def test_behind_a_pooler_every_commit_is_synced_and_nothing_is_prepared(site, postgres):
     name = site.database_url.rpartition("/")[2]
     postgres.execute(f"ALTER DATABASE {name} SET synchronous_commit = off")
-    with postgres.pooled(name) as url, Verifier(site.home, database_url=url) as verifier:
+    with (
+        postgres.pooled(name) as url,
+        Verifier(site.home, database_url=url, **Clock().options) as verifier,
+    ):
         assert len({verifier.home.signing_key.sign(b"same") for _ in range(12)}) == 12
         with verifier.home.database.writing() as connection:
             settings = "synchronous_commit", "lock_timeout", "idle_in_transaction_session_timeout"

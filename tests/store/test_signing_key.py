@@ -10,6 +10,7 @@ from rasura.errors import StateError
 from rasura.store.keyfile import read_seed, write_seed
 from rasura.store.schema import generations
 from rasura.verifier import Verifier
+from tests.support.clock import Clock
 from tests.support.site import on_both_engines
 
 STATEMENT_BYTES = 74
@@ -31,6 +32,8 @@ def spend_up_to(site, index):
 
 @on_both_engines
 def test_processes_that_sign_at_once_never_share_an_index(site):
+    with Verifier(site.home, database_url=site.database_url, **Clock().options) as verifier:
+        verifier.home.keys.current()  # a server that has just started is waited for
     command = [sys.executable, "-c", SIGNER, str(site.home), site.database_url or ""]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, **pipes) as one, subprocess.Popen(command, **pipes) as two:

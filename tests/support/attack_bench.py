@@ -1,16 +1,18 @@
 """What the tests of the guards see of a device, and the requests that they make by hand."""
 
+import hmac
 import os
 
 from rasura.board import Memory, Role, parse_board
 from rasura.native import puf
 from rasura.protocol.attestation import Challenge, Question
 from rasura.protocol.frames import Listener
-from rasura.protocol.install import InstallFlags, Payload, manifest
-from rasura.protocol.messages import Hello, Kind
+from rasura.protocol.messages import UNSTAMPED, Hello, Kind
 from tests.support.attack_wire import channel_to
 
-IDENTITY_HEADER_BYTES = 80
+IDENTITY_HEADER_BYTES = 144
+#: How the journal's entry of the salt starts.
+_SALT_ENTRY = bytes([7, 1, 32, 0xDF])
 
 
 def contents(machine, region) -> bytes:
@@ -22,10 +24,19 @@ def flash_of(machine) -> bytes:
     return b"".join(contents(machine, part) for part in regions if part.memory is Memory.FLASH)
 
 
-def seed_of(machine) -> bytes:
+def salt_of(machine) -> bytes:
+    journal = contents(machine, machine.board.region(Role.TRUSTED))
+    return journal[journal.index(_SALT_ENTRY) + len(_SALT_ENTRY) :][:32]
+
+
+def puf_key_of(machine) -> bytes:
     identity = contents(machine, machine.board.region(Role.IDENTITY))
     helper_data = identity[IDENTITY_HEADER_BYTES:][: puf.HELPER_BYTES]
     return puf.rebuild(contents(machine, machine.board.region(Role.PUF)), helper_data)
+
+
+def seed_of(machine) -> bytes:
+    return hmac.digest(salt_of(machine), puf_key_of(machine), "sha256")
 
 
 def boots(site, name="dev") -> bool:
@@ -45,8 +56,16 @@ def hello(channel) -> Hello:
     return Hello.decode(channel.call(Kind.HELLO.tag))
 
 
+def stamp_for(site, device) -> int:
+    return UNSTAMPED if device.credentials.takes_macs else site.verifier.home.signing_key.generation
+
+
 def signed(site, request: bytes) -> bytes:
-    return request + site.verifier.home.signing_key.sign(request)
+    """End an order as the device that it names wants: with a MAC, or a signature."""
+    home = site.verifier.home
+    if (device := home.devices.find_id(request[2:18])) and device.credentials.takes_macs:
+        return request + hmac.digest(device.credentials.order_key, request, "sha256")
+    return request + home.signing_key.sign(request)
 
 
 def next_challenge(site, name="dev") -> Challenge:
@@ -57,18 +76,5 @@ def next_challenge(site, name="dev") -> Challenge:
         _, _, index, key, *_ = ledger.ask(device)
     release = home.releases.get("1.0", device.board)
     question = Question(device.board.slot.length, release.slot_sha256)
-    generation = home.signing_key.generation
-    return Challenge(device.credentials, generation, index, key, os.urandom(32), question)
-
-
-def manifest_for(site, nonce, payload: Payload, *, flags=0, version="1.0", name="dev") -> bytes:
-    home = site.verifier.home
-    return manifest(
-        home.devices.get(name).credentials.device_id,
-        home.signing_key.generation,
-        device_nonce=nonce,
-        flags=InstallFlags(flags),
-        payload=payload,
-        version=version,
-        install_id=os.urandom(16),
-    )
+    stamp = stamp_for(site, device)
+    return Challenge(device.credentials, stamp, index, key, os.urandom(32), question)

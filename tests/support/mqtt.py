@@ -12,10 +12,13 @@ from types import SimpleNamespace
 
 from bench.prover import Prover, enter
 from rasura.fleet.junction import Junction
-from rasura.protocol.identity import Options
+from rasura.protocol.identity import Checks, Options
 from rasura.transport.broker import Broker
 from tests.support.gateway import until
 from tests.support.site import junk
+
+#: For a device whose orders are signed by the stateful key.
+SIGNED = Options(Checks.SIGNATURE)
 
 
 class Mosquitto:

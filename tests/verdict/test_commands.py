@@ -102,8 +102,8 @@ def test_a_large_fleet_is_listed_whole_and_its_outage_is_one_line(site, cli):
         "devices SET board = 'gone'",
         "boards SET description = 'x'",
         "releases SET slot_sha256 = 5",
-        "generations SET type = 'rsa'",
-        "generations SET next_index = 'x'",
+        "devices SET mac_key = link_root || x'00'",
+        "owner SET proof = 'x'",
     ],
 )
 def test_a_damaged_record_exits_5(case, cli, damage):

@@ -13,13 +13,13 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from bench.node import Node
+from bench.node import Node, link_key_of
 from rasura.cli.context import Context
 from rasura.fleet import gateway
 from rasura.fleet.ingest import ingest
 from rasura.fleet.web.server import serving
 from rasura.protocol.identity import Checks, Options
-from rasura.protocol.link_keys import address_in, link_key
+from rasura.protocol.link_keys import address_in
 from rasura.protocol.record import CLOCK_SKEW
 from rasura.store.readings import Readings
 from tests.support.clock import Clock
@@ -192,7 +192,7 @@ class Story:
 
     def seal(self, name):
         record = self.verifier.home.devices.get(name)
-        key = link_key(record.credentials.link_root, record.install_id)
+        key = link_key_of(self.verifier.home, record)
         return self.nodes.setdefault(key, Node(key, address_in(record.install_id))).seal(b"1")
 
     def check(self, printed=None):

@@ -68,7 +68,7 @@ class Calibration:
     costs: Costs
     #: The flash that each protocol's prover takes without its hash, and that each hash takes.
     footprints: Mapping[str, int]
-    #: The signed command that starts an erasure.
+    #: The order that starts an erasure.
     command_bytes: int
     #: Checking that command, and vouching for the proof.
     command_cycles: float

@@ -30,7 +30,16 @@ from rasura.protocol.conversation import (
 )
 from rasura.protocol.handover import PublicKey
 from rasura.protocol.identity import Credentials, Options
-from rasura.protocol.messages import ID_BYTES, Enrolment, Hello, Kind, reply_body, reply_members
+from rasura.protocol.messages import (
+    ID_BYTES,
+    Ability,
+    Enrolment,
+    Hello,
+    Kind,
+    reply_body,
+    reply_members,
+)
+from rasura.protocol.ownership import write_record
 from rasura.protocol.record import Device, Stage
 from rasura.protocol.visit import boot_of, check_board, in_rom, plea_of
 
@@ -39,16 +48,14 @@ _SHARED_KEYS = Layout("rasura_shared_keys")
 
 @dataclass(frozen=True)
 class Candidate:
-    """A device to lock to this home, or to `operator`.
-
-    Only its owner can ask a device to rebuild its key from the PUF. A factory therefore owns it
-    for that check, and puts the operator's root key in place of its own before it locks.
-    """
+    """A device to lock to this home, or to `operator`."""
 
     name: str
     board: Board
     port: dict[str, Any]
     options: Options
+    #: Its owner's. With none, it gets signed orders.
+    release_key: bytes | None
     operator: PublicKey | None = None
 
     def __post_init__(self) -> None:
@@ -61,9 +68,8 @@ class Candidate:
             )
 
     @property
-    def ours(self) -> Options:
-        """A device takes a tree of any height, so a factory checks it with the quickest to make."""
-        return replace(self.options, height=0) if self.operator else self.options
+    def takes_macs(self) -> bool:
+        return self.release_key is not None and not self.options.signs_orders
 
 
 def enrol(candidate: Candidate, known: Device | None, random: Random) -> Conversation[Device]:
@@ -85,11 +91,13 @@ def _enrol(candidate: Candidate, device: Device | None, random: Random) -> Conve
     yield from _check_whose(candidate, device, hello)
     if device and device.stage is not Stage.WRITING:
         if not candidate.operator:
-            yield from _check_key(device, candidate, random)
+            yield from _check_key(device, random)
     else:
         blank = Credentials(random(ID_BYTES), replace(candidate.options, abilities=hello.abilities))
-        write = _write_with_puf if candidate.board.has_puf else _write_without_puf
-        device = yield from write(candidate, blank, (yield RootKey(candidate.ours)), random)
+        write = _write_charter if hello.abilities & Ability.MAC_ORDERS else _write_for_first_rom
+        device = yield from write(candidate, blank, random)
+        if candidate.operator:
+            device = yield from _made_for(candidate.operator, device)
     if device.stage in (Stage.WRITING, Stage.LOCKING):
         device = yield from _lock(device)
     return device
@@ -120,7 +128,15 @@ def _check_free(candidate: Candidate, hello: Hello, known: Device | None) -> Non
     if known and known.stage is not Stage.WRITING:
         raise StateError("already-enrolled", f"this device is enrolled as {known.name}")
     if hello.enrolment == Enrolment.LOCKED:
-        raise StateError("already-enrolled", "this device is locked to another home")
+        raise StateError(
+            "already-enrolled", "this device is locked; if it is this home's, see `device adopt`"
+        )
+    if hello.abilities & Ability.ONLY_MAC_ORDERS and not candidate.takes_macs:
+        raise UsageError(
+            "no-signed-orders",
+            "this device's ROM takes no signed orders, which --checks signature, --suite xmss and "
+            "an operator's key from an older rasura need; the full ROM does",
+        )
     if not hello.suites >> (suite := candidate.options.suite).code & 1:
         raise UsageError(
             "no-suite",
@@ -129,68 +145,93 @@ def _check_free(candidate: Candidate, hello: Hello, known: Device | None) -> Non
         )
 
 
-def _write_with_puf(
-    candidate: Candidate, blank: Credentials, root_key: bytes, random: Random
+def _write_charter(
+    candidate: Candidate, blank: Credentials, random: Random
 ) -> Conversation[Device]:
-    """Commit the record, and then write the pages. Neither read-outs nor seed are kept."""
+    """The device makes its own seed, and gives out the keys that it shares until it is locked."""
+    board, options, helper_data = candidate.board, blank.options, b""
+    release_key = candidate.release_key if candidate.takes_macs else None
+    root_key = b"" if release_key else (yield from _root_key(candidate))
+    if board.has_puf and not options.abilities & Ability.REUSE_HELPER:
+        helper_data = puf.enrol((yield from _read_puf())).helper_data
+    charter = blank.charter(root_key, release_key, random(KEY_BYTES), helper_data)
+    yield from _send(candidate, Kind.ENROL.tag + charter)
+    if board.has_puf:
+        yield EnterRom(power=True)  # the keys must come from a state not seen yet
+    reply = yield from _send(candidate, Kind.SHARED_KEYS.tag)
+    keys = reply_members(Kind.SHARED_KEYS, reply, _SHARED_KEYS)
+    kept = ["mac_key", "link_root"] if options.checks.mac or not board.keeps_secret else []
+    kept += ["order_key"] if release_key else []
+    credentials = replace(blank, **{name: keys[name] for name in kept})
+    first_key = keys["first_key"] if board.keeps_secret else b""
+    device: Device = yield _record(candidate, credentials, first_key, release_key)
+    if release_key and not candidate.operator:
+        yield from write_record(device, random)
+    return device
+
+
+def _write_for_first_rom(
+    candidate: Candidate, blank: Credentials, random: Random
+) -> Conversation[Device]:
+    """The host makes the seed, and keeps neither that nor the read-outs.
+
+    Only its owner can ask such a device to rebuild its key. A factory therefore owns it for that
+    check, by the tree that is quickest to make, and then puts the operator's root key in place.
+    """
+    credentials, first_key, helper_data = blank, b"", b""
+    if candidate.board.has_puf:
+        secret = puf.enrol((yield from _read_puf()))
+        credentials = Credentials.from_seed(blank.device_id, blank.options, secret.seed)
+        first_key, helper_data = credentials.first_public_key(secret.seed), secret.helper_data
+    device: Device = yield _record(candidate, credentials, first_key, None)
+
+    def write(root_key: bytes) -> Conversation[bytes]:
+        return _send(candidate, Kind.ENROL.tag + credentials.identity_pages(root_key, helper_data))
+
+    if candidate.board.has_puf:
+        ours = replace(blank.options, height=0) if candidate.operator else blank.options
+        yield from write((yield RootKey(ours)))
+        yield EnterRom(power=True)  # the key must come from a state not seen yet
+        yield from _check_key(
+            replace(device, credentials=replace(credentials, options=ours)), random
+        )
+    if candidate.operator or not candidate.board.has_puf:
+        yield from write((yield from _root_key(candidate)))
+    return device
+
+
+def _read_puf() -> Conversation[list[bytes]]:
     states: list[bytes] = []
     while len(states) < puf.ENROLMENT_READS:
         yield EnterRom(power=True)
         reply = yield from send(Call(b"", Kind.READ_SRAM.tag, 0))
         states.append(reply_body(Kind.READ_SRAM, reply, puf.SRAM_BYTES))
         yield Report("reading the PUF", len(states), puf.ENROLMENT_READS)
-    secret = puf.enrol(states)
-    credentials = Credentials.from_seed(blank.device_id, blank.options, secret.seed)
-    device: Device = yield _record(
-        candidate, credentials, credentials.first_public_key(secret.seed)
-    )
-    yield from _send_pages(candidate, credentials.identity_pages(root_key, secret.helper_data))
-    yield EnterRom(power=True)  # the key must come from a state not seen yet
-    yield from _check_key(device, candidate, random)
-    if candidate.operator:  # the helper data stays the same, and with it every key of the device
-        theirs = candidate.operator.roots[candidate.options.key_type]
-        yield from _send_pages(candidate, credentials.identity_pages(theirs, secret.helper_data))
-        device = yield from _made_for(candidate.operator, device)
-    return device
+    return states
 
 
-def _write_without_puf(
-    candidate: Candidate, credentials: Credentials, root_key: bytes, random: Random
-) -> Conversation[Device]:
-    """The device draws its own secret, if it can keep one, and shares keys until it is locked."""
-    operator, secret, first_key = candidate.operator, candidate.board.keeps_secret, b""
-    root_key = operator.roots[candidate.options.key_type] if operator else root_key
-    entropy = random(KEY_BYTES) if secret else b""
-    yield from _send_pages(candidate, credentials.identity_pages(root_key, entropy))
-    if secret:
-        reply = yield from send(Call(b"", Kind.SHARED_KEYS.tag, _work(candidate)))
-        keys = reply_members(Kind.SHARED_KEYS, reply, _SHARED_KEYS)
-        credentials = replace(credentials, mac_key=keys["mac_key"], link_root=keys["link_root"])
-        first_key = keys["first_key"] if credentials.options.checks.signature else b""
-    device: Device = yield _record(candidate, credentials, first_key)
-    if operator:
-        return (yield from _made_for(operator, device))
-    yield from _check_key(device, candidate, random)
-    return device
+def _root_key(candidate: Candidate) -> Conversation[bytes]:
+    if candidate.operator:
+        return candidate.operator.roots[candidate.options.key_type]
+    ours: bytes = yield RootKey(candidate.options)
+    return ours
 
 
-def _record(candidate: Candidate, credentials: Credentials, first_key: bytes) -> AddDevice:
-    return AddDevice(candidate.name, candidate.board, candidate.port, credentials, first_key)
+def _record(
+    candidate: Candidate, credentials: Credentials, first_key: bytes, release_key: bytes | None
+) -> AddDevice:
+    where = candidate.name, candidate.board, candidate.port
+    return AddDevice(*where, credentials, first_key, release_key)
 
 
-def _work(candidate: Candidate) -> float:
+def _send(candidate: Candidate, request: bytes) -> Conversation[bytes]:
     erased = sum(part.length for part in candidate.board.having(Role.IDENTITY, Role.TRUSTED))
-    return work_seconds(candidate.board, candidate.ours.key_type, erased=erased)
+    work = work_seconds(candidate.board, candidate.options.key_type, erased=erased)
+    return send(Call(b"", request, work))
 
 
-def _send_pages(candidate: Candidate, pages: bytes) -> Conversation[bytes]:
-    return send(Call(b"", Kind.ENROL.tag + pages, _work(candidate)))
-
-
-def _check_key(device: Device, candidate: Candidate, random: Random) -> Conversation[None]:
+def _check_key(device: Device, random: Random) -> Conversation[None]:
     """See that the device obeys this home, and that it holds the keys in its record."""
-    options = replace(device.credentials.options, height=candidate.ours.height)
-    device = replace(device, credentials=replace(device.credentials, options=options))
     yield from (yield Introduce(device, (yield from greet())))
     if device.board.keeps_secret:
         yield from challenge(device, WHO_ARE_YOU, random, [])

@@ -13,7 +13,7 @@ from rasura.errors import InputError, UsageError, VerificationError
 from rasura.native.slhdsa import verify_slhdsa
 from rasura.protocol.envelope import PUBLIC_BYTES, Recipient, enclose
 from rasura.protocol.identity import Credentials, KeyType, Options
-from rasura.protocol.messages import ID_BYTES
+from rasura.protocol.messages import ID_BYTES, Ability
 from rasura.protocol.signing import HSS_KEY_BYTES, verify_certified
 
 KEY_FORMAT, RECORDS_FORMAT = "rasura-public-key", "rasura-factory-records"
@@ -158,7 +158,9 @@ def _record(fields: dict[str, Any], board: Board, operator: Recipient) -> Record
     if {type(options.fast_boot), type(options.development)} != {bool}:
         raise ValueError("fast_boot or development is neither true nor false")
     key_bytes = _KEY_BYTES if board.keeps_secret else 0
-    shared = ["mac_key", "link_root"] if key_bytes and options.checks.mac else []
+    # Without isolation, only the first ROM has no seed.
+    shares = options.checks.mac if key_bytes else options.abilities & Ability.MAC_ORDERS
+    shared = ["mac_key", "link_root"] if shares else []
     if release_key := _release_key(fields):
         shared = ["mac_key", "link_root", "order_key"]
     device_id, envelope = _hex(fields["device_id"], ID_BYTES), None

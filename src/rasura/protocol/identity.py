@@ -9,12 +9,11 @@ from typing import Any
 from rasura.errors import UsageError
 from rasura.native.keys import Label, derive
 from rasura.native.layout import Layout
-from rasura.protocol.messages import Ability
 from rasura.protocol.one_time import LmOts, Wots
 
-FORMAT, FORMAT_OWN_SECRET = 1, 2
-_IDENTITY = Layout("rasura_identity")
-_MAC, _SIGNATURE, _FAST_BOOT = 1, 2, 4
+_FIRST_FORMAT, _CHARTER_FORMAT = 1, 3
+_IDENTITY, _CHARTER = Layout("rasura_identity"), Layout("rasura_charter")
+_MAC, _SIGNATURE, _FAST_BOOT, _MAC_ORDERS = 1, 2, 4, 8
 
 
 class Checks(StrEnum):
@@ -108,6 +107,11 @@ class Options:
         )
 
     @property
+    def signs_orders(self) -> bool:
+        """Whether these ask for the paper's protocol, with its stateful key."""
+        return not self.checks.mac or self.suite is Suite.XMSS
+
+    @property
     def key_type(self) -> KeyType:
         return KeyType(f"xmss-{self.height}") if self.height else KeyType.LMS
 
@@ -124,6 +128,7 @@ class Credentials:
 
     @classmethod
     def from_seed(cls, device_id: bytes, options: Options, seed: bytes) -> "Credentials":
+        """Only the first ROM leaves it to the host to make its seed."""
         if not options.checks.mac:
             return cls(device_id, options)
         return cls(device_id, options, derive(seed, Label.MAC), derive(seed, Label.LINK_ROOT))
@@ -142,19 +147,30 @@ class Credentials:
         """Return one-time key 0, from which the device's chain of keys starts."""
         return self.one_time.public_key(0, derive(seed, Label.ONE_TIME_KEY, 0))
 
-    def identity_pages(self, root_key: bytes, material: bytes) -> bytes:
-        """Return what the device stores and locks: `rasura_identity`, `material` and a CRC.
+    def identity_pages(self, root_key: bytes, helper_data: bytes) -> bytes:
+        """Return what the first ROM stores and locks."""
+        return _with_crc(self._identity(_FIRST_FORMAT, root_key, 0) + helper_data)
 
-        That is helper data for a PUF, and entropy for a device that draws its own secret.
-        """
+    def charter(
+        self, root_key: bytes, release_key: bytes | None, entropy: bytes, helper_data: bytes
+    ) -> bytes:
+        """Return what a later ROM is enrolled with. A `release_key` selects orders under a MAC."""
+        identity = self._identity(_CHARTER_FORMAT, root_key, _MAC_ORDERS if release_key else 0)
+        charter = _CHARTER.pack(identity=identity, release_key=release_key or b"", entropy=entropy)
+        return _with_crc(charter + helper_data)
+
+    def _identity(self, form: int, root_key: bytes, bits: int) -> bytes:
         options = self.options
-        bits = _MAC * options.checks.mac | _SIGNATURE * options.checks.signature
-        pages = _IDENTITY.pack(
-            format=FORMAT_OWN_SECRET if options.abilities & Ability.DRAW_SECRET else FORMAT,
+        bits |= _MAC * options.checks.mac | _SIGNATURE * options.checks.signature
+        return _IDENTITY.pack(
+            format=form,
             suite=options.suite.code,
             one_time_type=self.one_time.type_code,
             options=bits | _FAST_BOOT * options.fast_boot,
             device_id=self.device_id,
             root_key=root_key,
         )
-        return pages + material + zlib.crc32(pages + material).to_bytes(4, "little")
+
+
+def _with_crc(pages: bytes) -> bytes:
+    return pages + zlib.crc32(pages).to_bytes(4, "little")

@@ -139,7 +139,6 @@ class Ability(IntFlag):
 
     EXAMINE = 1
     RAISE_BAUD = 2
-    DRAW_SECRET = 4
     ATTEST_BOOT = 8
     LOCK_SLOT = 16
     MARK_TAMPER = 32

@@ -4,6 +4,7 @@ There is one way to sign: reserve indices, commit, then use them.
 """
 
 import contextlib
+import os
 import secrets
 import tempfile
 import threading
@@ -159,14 +160,16 @@ class Keyring:
     def _claim(self, key_type: KeyType, number: int, token: bytes) -> bool:
         """Return whether no other copy of this home has started that generation on this machine.
 
-        Copies differ in the token of their last recovery. A claim matters for a minute only.
+        Copies differ in their place, or in their last recovery. A claim matters for a minute only.
         """
         name = home_secret(self.seed, f"claim {key_type} {number}")[:16].hex()
+        place = Path(self.database.name).resolve() if self.database.is_local else ""
+        ours = home_secret(self.seed, "copy", token + os.fsencode(place))[:16].hex()
         with contextlib.suppress(OSError):  # the random start is then the only defence
             claim = Path(_claims_folder(), f"rasura-{name}")
             with contextlib.suppress(FileExistsError):
-                claim.symlink_to(token.hex())
-            return claim.readlink().name == token.hex()
+                claim.symlink_to(ours)
+            return claim.readlink().name == ours
         return True
 
     def _new_generation(self, key_type: KeyType, number: int) -> dict[str, Any]:

@@ -273,7 +273,10 @@ class Verifier:
                 "to loopback, or give --over-network if nobody else can listen there",
             )
         known = self.home.devices.find(name)
-        new = enrolling.Candidate(name, board, port.to_record(), options or Options(), operator)
+        key = operator.release_key if operator else self.home.release_keys.current()
+        new = enrolling.Candidate(
+            name, board, port.to_record(), options or Options(), key, operator
+        )
         enrol = enrolling.enrol(new, known, os.urandom)
         return self._take_in(port, board, enrol)
 

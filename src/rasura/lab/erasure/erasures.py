@@ -10,6 +10,7 @@ from rasura.emulator.storage import store_link
 from rasura.protocol.erasure import Goal, Hash, Protocol
 from rasura.protocol.erasure_report import ErasureReport
 from rasura.protocol.frames import Decoder, Operation
+from rasura.protocol.messages import Kind
 from rasura.transport.emulated import EmulatedLine
 from rasura.verifier import Verifier
 from rasura.verifier.rig import NAME, Rig
@@ -64,9 +65,11 @@ class Subject(Rig):
         )
 
     def command_bytes(self) -> int:
-        """Return the length of the signed command that starts an erasure."""
+        """Return the length of the order that starts an erasure."""
         line = _Overheard(self.rack.open(NAME))
         with Verifier(self.home, connect=lambda port, board: line) as verifier:
             verifier.erase(NAME, protocol=Protocol.PT, region=Memory.RAM)
         frames = Decoder().feed(line.written)
-        return max(f.value + len(f.body) for f in frames if f.operation == Operation.PUT)
+        return max(
+            len(f.body) for f in frames if f.operation == Operation.PUT and f.body[0] == Kind.ERASE
+        )
