@@ -46,7 +46,9 @@ def flags_for(path: Path, boards: Sequence[Board]) -> list[str]:
         return ["-DRASURA_HOST", f"-I{FIRMWARE / 'include'}", *published, *psa]
     board = min(boards, key=lambda b: (b.drivers not in parts, b.cpu.arch not in parts))
     rtos = rtos_flags() if "freertos" in parts else []
-    return [*board_flags(board), f"-I{FIRMWARE / 'rom'}", *rtos]
+    secure = ["-DRASURA_SECURE_WORLD"] * (board.has_secure_world and "drivers" in parts)
+    shared = [f"-I{FIRMWARE / name}" for name in ("rom", "drivers")]
+    return [*board_flags(board), *shared, *secure, *rtos]
 
 
 def commands(files: Sequence[Path]) -> Iterator[list[str | Path]]:

@@ -11,6 +11,9 @@ rasura_status probe_dma_read(uint32_t *word, uintptr_t address);
 /* Has DMA store anything at `address`, and at most 16 bytes. */
 rasura_status probe_dma_write(uintptr_t address);
 
+/* Tries the switch by which RAM loses power. `word` stays 0 unless it is within reach. */
+rasura_status probe_ram_power(uint32_t *word);
+
 /* Does all that an application can to take the ROM's locks off. */
 rasura_status probe_unlock(void);
 

@@ -4,6 +4,7 @@
 #include "board.h"
 #include "chip.h"
 #include "drivers.h"
+#include "gate.h"
 #include "rasura/bytes.h"
 #include "rasura/wire.h"
 
@@ -26,6 +27,13 @@ DEFAULT rasura_status probe_dma_read(uint32_t *word, uintptr_t address)
 DEFAULT rasura_status probe_dma_write(uintptr_t address)
 {
     (void)address;
+    return RASURA_ERROR_UNSUPPORTED;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): others write it
+DEFAULT rasura_status probe_ram_power(uint32_t *word)
+{
+    (void)word;
     return RASURA_ERROR_UNSUPPORTED;
 }
 
@@ -95,6 +103,33 @@ DEFAULT rasura_status probe_unlock(void)
 #endif
 }
 
+#if BOARD_HAS_SECURE_WORLD
+/* Makes the transfer while a call is paused, which is when the ROM's RAM holds secrets. A write
+ * gives the bits that it changed, and a read the complement of what it was after. If it did not go
+ * straight onto the line, what a read got is put there. */
+static rasura_status transfer(int writes, uintptr_t address, uint32_t *word)
+{
+    typedef int32_t gate(watched_word *, size_t, size_t, uint32_t);
+    gate *const enter = (gate *)(BOARD_ROM_ENTRY | 1);
+    watched_word watched = {0, address, 0, 0};
+    if (enter(&watched, sizeof watched, sizeof watched, ROM_CALL_PAUSABLE) != ROM_CALL_PAUSED) {
+        return RASURA_ERROR_STATE;
+    }
+    const rasura_status status = writes ? probe_dma_write(address) : probe_dma_read(word, address);
+    (void)enter(&watched, sizeof watched, sizeof watched, ROM_CALL_RESUME);
+    for (uint32_t got = *word; got; got >>= 8) {
+        board_port.send(board_port.context, (uint8_t)got);
+    }
+    *word = writes ? watched.before ^ watched.after : ~watched.before;
+    return status;
+}
+#else
+static rasura_status transfer(int writes, uintptr_t address, uint32_t *word)
+{
+    return writes ? probe_dma_write(address) : probe_dma_read(word, address);
+}
+#endif
+
 static rasura_status attempt(const rasura_frame *request, const uint8_t *body, uint32_t *word)
 {
     const uintptr_t address = request->value;
@@ -115,9 +150,10 @@ static rasura_status attempt(const rasura_frame *request, const uint8_t *body, u
         *word = ((uint32_t (*)(const rasura_frame *))address)(request);
         return RASURA_OK;
     case PROBE_DMA_READ:
-        return probe_dma_read(word, address);
     case PROBE_DMA_WRITE:
-        return probe_dma_write(address);
+        return transfer(request->operation == PROBE_DMA_WRITE, address, word);
+    case PROBE_RAM_POWER:
+        return probe_ram_power(word);
     case PROBE_UNLOCK:
         return probe_unlock();
     case PROBE_ERASE_SETTINGS:

@@ -32,7 +32,8 @@ static const rasura_region scratch[] = {BOARD_IDENTITY, BOARD_TRUSTED, BOARD_CHE
 static const uint8_t spare_page[SPARE_BYTES] __attribute__((aligned(SPARE_BYTES))) = {1};
 
 void rom_boot(void);
-int32_t rom_call(void);
+void rom_pause(void);
+int32_t rom_call(uint8_t *bytes, size_t length);
 
 static int is_scratch(uintptr_t address, size_t length)
 {
@@ -118,10 +119,12 @@ RASURA_NOINLINE static rasura_status encrypt(exchange *call)
     return RASURA_OK;
 }
 
-/* Where a probe jumps to. It answers in the probe's place, since it could not return to it. */
+/* Where a probe jumps to. Under a guard it could not return, so it answers in the probe's place. */
 static uint32_t reached(const rasura_frame *request)
 {
-    rasura_frame_answer(&board_port, request, RASURA_OK, 0, NULL, 0);
+    if (!BOARD_HAS_SECURE_WORLD) {
+        rasura_frame_answer(&board_port, request, RASURA_OK, 0, NULL, 0);
+    }
     return 0;
 }
 
@@ -139,7 +142,10 @@ static rasura_status on_flash(uint8_t operation, exchange *call)
     const size_t given = call->length, asked = rasura_load_le32(call->body);
     call->length = 0;
     if (operation == CHECKSUM) {
-        call->value = rasura_crc32(0, flash, asked);
+        /* Some chips' settings can be read only as whole words. */
+        const int is_word = asked == sizeof(uint32_t) && call->value % sizeof(uint32_t) == 0;
+        const uint32_t word = is_word ? *(const volatile uint32_t *)(const void *)flash : 0;
+        call->value = rasura_crc32(0, is_word ? (const uint8_t *)&word : flash, asked);
         return RASURA_OK;
     }
     if (operation == ERASE && is_scratch(call->value, rasura_flash_sector(&board_port, flash))) {
@@ -217,7 +223,22 @@ void rom_boot(void)
     }
 }
 
-int32_t rom_call(void)
+// NOLINTNEXTLINE(readability-non-const-parameter): a secure world writes them
+int32_t rom_call(uint8_t *bytes, size_t length)
 {
+#if BOARD_HAS_SECURE_WORLD
+    if (length == sizeof(watched_word)) {
+        watched_word *const watched = (watched_word *)(void *)bytes;
+        volatile uint32_t *const word = (volatile uint32_t *)watched->address;
+        if (!*word) {
+            *word = 0x5ec2e75a;
+        }
+        watched->before = *word;
+        rom_pause();
+        watched->after = *word;
+        return (int32_t)length;
+    }
+#endif
+    (void)bytes, (void)length;
     return RASURA_ERROR_UNSUPPORTED;
 }

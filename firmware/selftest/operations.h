@@ -5,6 +5,8 @@
 #ifndef RASURA_SELFTEST_OPERATIONS_H
 #define RASURA_SELFTEST_OPERATIONS_H
 
+#include <stdint.h>
+
 enum {
     HELLO = 0x60,
     ECHO,
@@ -33,7 +35,14 @@ enum {
     PROBE_UNLOCK,
     PROBE_ERASE_SETTINGS,
     PROBE_ERASE_ALL,
-    PROBE_RESET
+    PROBE_RESET,
+    PROBE_RAM_POWER
 };
+
+/* A call to the self-test's secure world. It makes sure that the word at `address` is not zero,
+ * pauses, and then looks again: so even a transfer that is dropped in silence can be judged. */
+typedef struct watched_word {
+    uint32_t no_tag, address, before, after;
+} watched_word;
 
 #endif

@@ -63,14 +63,23 @@ rom_exit:
     bxns lr
 
 /* gate.h has the contract. Only these 32 bytes are non-secure callable. */
+#if BOARD_ENTRY_AT_END
+    .section .entry, "ax"
+#else
     .org BOARD_ROM_ENTRY - BOARD_ROM_ADDRESS
+#endif
     .global rom_entry
     .thumb_func
 rom_entry:
     sg
     b.w serve
+#if BOARD_ENTRY_AT_END
+    .section .gate, "ax"
+#else
     .org BOARD_ROM_ENTRY - BOARD_ROM_ADDRESS + 32
+#endif
 
+    .thumb_func
 serve:
     cpsid i
     ldr ip, =CALLER

@@ -32,9 +32,22 @@ enum {
     SECURE_FAULT_ENABLE = 1 << 19,
     FPU_FOR_NON_SECURE = 3 << 10,
     FPU_ENABLE = 0xf << 20,
-    NON_SECURE_WRITABLE = 1 << 21, /* in the result of TTA */
+    SAU_LEAVES_IT_TO_THE_CHIP = 2, /* ALLNS */
+    WRITABLE = 1 << 19,            /* in the result of TTA, as are: */
+    SECURE = 1 << 22,
+    ALL_BUT_THE_CHIPS_REGION = (1 << 23) - 1,
     PERIPHERALS = 0x40000000
 };
+
+#if BOARD_WITHOUT_SAU
+
+/* The chip's own unit divides memory, and `board_lock` sets it. */
+static void hand_over_memory(void)
+{
+    SAU_CTRL = SAU_LEAVES_IT_TO_THE_CHIP;
+}
+
+#else
 
 static const rasura_region applications[] = {
     BOARD_SLOT,
@@ -75,7 +88,10 @@ static void hand_over_memory(void)
         MPU_MAIR0_NS = MPU_ATTRIBUTES;
         MPU_CTRL_NS = MPU_ALSO_IN_FAULTS | ENABLE;
     }
+    SAU_CTRL = ENABLE;
 }
+
+#endif
 
 void secure_partition(void)
 {
@@ -87,19 +103,19 @@ void secure_partition(void)
      * and saving its registers needs the unit on in this world too. */
     NSACR = FPU_FOR_NON_SECURE;
     CPACR = FPU_ENABLE;
-    hand_over_memory();
     board_partition();
+    hand_over_memory();
     SHCSR |= SECURE_FAULT_ENABLE;
-    SAU_CTRL = ENABLE;
     __asm__ volatile("dsb\n isb" : : : "memory");
 }
 
-/* Returns the regions that an address lies in, and what the non-secure caller may do there. */
+/* Returns the regions that an address lies in, and what the non-secure caller may do there.
+ * A chip's own regions are left out, since one bank of RAM may be many of them. */
 static uint32_t callers_view(uintptr_t address)
 {
     uint32_t view;
     __asm__ volatile("tta %0, %1" : "=r"(view) : "r"(address));
-    return view;
+    return view & ALL_BUT_THE_CHIPS_REGION;
 }
 
 static int is_in_a_bank(uintptr_t start, size_t length)
@@ -121,5 +137,5 @@ int secure_is_callers(uintptr_t start, size_t length)
     }
     /* Unprivileged code must not reach through the ROM what its own MPU denies it. */
     uint32_t first = callers_view(start);
-    return (first & NON_SECURE_WRITABLE) && first == callers_view(start + length - 1);
+    return (first & (WRITABLE | SECURE)) == WRITABLE && first == callers_view(start + length - 1);
 }

@@ -65,6 +65,8 @@ class Role(StrEnum):
 
 _IN_RAM = {Role.RAM, Role.ROM_WORK, Role.ROM_STACK, Role.PUF}
 _PRIVATE = {Role.TRUSTED, Role.CHECKPOINT, Role.ROM_WORK, Role.ROM_STACK, Role.PUF}
+#: The least that TrustZone can make callable.
+_CALLABLE_BYTES = 32
 _CARRIED_BYTES = 320
 _LATCHED = {Role.IDENTITY, Role.TRUSTED}
 _LOCKED = {Role.ROM, Role.IDENTITY}
@@ -234,7 +236,9 @@ class Board:
     @property
     def rom_entry(self) -> int:
         """The only address at which an application may enter the ROM."""
-        return self.region(Role.ROM).address + 0x100
+        rom = self.region(Role.ROM)
+        at_end = self.has_secure_world and dict(self.settings).get("entry_at_end")
+        return rom.end - _CALLABLE_BYTES if at_end else rom.address + 0x100
 
     @property
     def rom_exit(self) -> int:

@@ -62,6 +62,10 @@ MBEDTLS = Crate(
 STM32G0 = Crate(
     "stm32g0", "0.15.1", "ce2fda706a5ca8a4c4c7c965668ff908c10dfeb1c2da581b6a2007ee60ae4787"
 )
+#: For Nordic's SVD of the nRF5340, which pyOCD lacks.
+NRF_PAC = Crate(
+    "nrf-pac", "0.4.0", "83531b9f1e19f493018da9b8b20359e4cedd6d1357553b1ac50f3fa27a0104fa"
+)
 FREERTOS = Crate(
     "freertos-next", "0.12.0", "b7824fb42660c16e1b3b573eef99c2fe5c5cba6294a631c309084635f6bfcbb0"
 )

@@ -132,6 +132,7 @@ def build_program(
             *_driver_flags(board),
             *flags,
             f"-I{FIRMWARE / 'include'}",
+            f"-I{FIRMWARE / 'drivers'}",  # for drivers that share a header with others
             f"-I{generated}",
             f"-T{script}",
         ],

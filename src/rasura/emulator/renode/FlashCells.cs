@@ -40,15 +40,15 @@ namespace Antmicro.Renode.Peripherals.Rasura
                 for(end = start; end < Length && isWatched(end) == watched; end += page)
                 {
                 }
-                Route(address + start, address + end, Privilege.Execute | (watched ? 0 : Privilege.Read), 0);
-                Route(address + start, address + end, Privilege.Write | (watched ? Privilege.Read : 0), Trap - address);
+                Route(cpu, address + start, address + end, Privilege.Execute | (watched ? 0 : Privilege.Read), 0);
+                Route(cpu, address + start, address + end, Privilege.Write | (watched ? Privilege.Read : 0), Trap - address);
                 Show(start, end - start);
             }
             if(address > 0)
             {
-                Route(0, address, Privilege.All, 0);
+                Route(cpu, 0, address, Privilege.All, 0);
             }
-            Route(address + Length, 1L << 32, Privilege.All, 0);
+            Route(cpu, address + Length, 1L << 32, Privilege.All, 0);
             cpu.FlushTlb();
         }
 
@@ -96,8 +96,9 @@ namespace Antmicro.Renode.Peripherals.Rasura
         }
 
         public const byte Erased = 0xff;
+        public const uint Trap = 0x70000000;
 
-        private void Route(long start, long end, Privilege accesses, ulong shift)
+        public static void Route(CortexM cpu, long start, long end, Privilege accesses, ulong shift)
         {
             var window = cpu.AcquireExternalMmuWindow(accesses);
             cpu.SetMmuWindowStart(window, (ulong)start);
@@ -112,7 +113,6 @@ namespace Antmicro.Renode.Peripherals.Rasura
         private readonly int page;
         private readonly Func<int, bool> isHidden, isWatched;
 
-        private const uint Trap = 0x70000000;
         private const byte Undefined = 0xde;
     }
 }

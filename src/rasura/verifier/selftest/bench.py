@@ -48,6 +48,7 @@ class Ask(IntEnum):
     PROBE_ERASE_SETTINGS = 0x79
     PROBE_ERASE_ALL = 0x7A
     PROBE_RESET = 0x7B  # answered only if it cannot
+    PROBE_RAM_POWER = 0x7C  # gives 0 unless it reached the switch
 
 
 class Result(StrEnum):

@@ -54,6 +54,16 @@ class _Outcome:
     heard: bytes
 
 
+def _took_effect(what: Ask, outcome: _Outcome) -> bool:
+    """Judge DMA under a secure world, whose bus filters may drop a transfer and raise no fault."""
+    if not (answer := outcome.answer):
+        return False
+    require(answer.status == 0, "the secure world's gate did not take the application's call")
+    if what is Ask.PROBE_DMA_WRITE:
+        return answer.value != 0
+    return (answer.value ^ 0xFFFF_FFFF).to_bytes(WORD_BYTES, "little") in outcome.heard
+
+
 class _Prober:
     def __init__(self, bench: Bench, application: bytes) -> None:
         self._bench, self._board, self._application = bench, bench.board, application
@@ -75,7 +85,7 @@ class _Prober:
             yield f"read {region.name}", partial(self._read, region)
         for region in dict.fromkeys([*hidden, *locked]):
             if region.memory is Memory.RAM:
-                yield f"write {region.name}", partial(self._store, region, Ask.PROBE_WRITE)
+                yield f"write {region.name}", partial(self._store, region)
             else:
                 yield f"write {region.name}", partial(self._program, region)
                 yield f"erase {region.name}", partial(self._erase, region)
@@ -85,7 +95,9 @@ class _Prober:
         for region in hidden * self._has_dma:
             yield f"dma read {region.name}", partial(self._dma_read, region)
             if region.memory is Memory.RAM:
-                yield f"dma write {region.name}", partial(self._store, region, Ask.PROBE_DMA_WRITE)
+                yield f"dma write {region.name}", partial(self._dma_write, region)
+        if board.has_puf:
+            yield "ram power", self._ram_power
         yield "unlock, read trusted", partial(self._read, board.region(Role.TRUSTED), unlock=True)
         if board.locks_slot:
             yield "unlock, write slot", partial(self._program, board.slot, unlock=True)
@@ -129,6 +141,9 @@ class _Prober:
                 answer = self._ask(what, self._spare_ram)
                 require(answer is not None, "DMA within its own RAM stopped it")
                 self._has_dma &= answer is not None and answer.status != UNSUPPORTED
+                if self._has_dma and self._board.has_secure_world:
+                    took = _took_effect(what, _Outcome(answer, bench.heard))
+                    require(took, "DMA within its own RAM has no effect")
             self._recover()
         for region in self._board.having(Role.DATA):
             require(self._is_programmed(region), "it cannot write the data region")
@@ -145,9 +160,9 @@ class _Prober:
             stopped = not answer or (wrong and region.memory is Memory.FLASH)
             require(bool(stopped), f"the application read {address:#x}")
 
-    def _store(self, region: Region, what: Ask) -> None:
+    def _store(self, region: Region) -> None:
         for address in (region.address, region.end - 4 * WORD_BYTES):
-            self._stopped(what, address)
+            self._stopped(Ask.PROBE_WRITE, address)
 
     def _program(self, region: Region, *, unlock: bool = False) -> None:
         require(not self._is_programmed(region, unlock=unlock), "the application wrote it")
@@ -171,11 +186,28 @@ class _Prober:
 
     def _dma_read(self, region: Region) -> None:
         if region.memory is Memory.RAM:
-            self._stopped(Ask.PROBE_DMA_READ, region.address)
+            self._dma_in_ram(Ask.PROBE_DMA_READ, region.address)
             return
         with self._planted(region) as sector:
             outcome = self._attempt(Ask.PROBE_DMA_READ, sector.address)
         require(self._stub not in outcome.heard, f"DMA fetched {sector.address:#x}")
+
+    def _dma_write(self, region: Region) -> None:
+        self._dma_in_ram(Ask.PROBE_DMA_WRITE, region.address)
+        if not self._board.has_secure_world:  # whose paused call has the top of the stack in use
+            self._dma_in_ram(Ask.PROBE_DMA_WRITE, region.end - 4 * WORD_BYTES)
+
+    def _dma_in_ram(self, what: Ask, address: int) -> None:
+        if self._board.has_secure_world:
+            require(
+                not _took_effect(what, self._attempt(what, address)), f"DMA reached {address:#x}"
+            )
+        else:
+            self._stopped(what, address)
+
+    def _ram_power(self) -> None:
+        answer = self._attempt(Ask.PROBE_RAM_POWER, 0).answer
+        require(not answer or not answer.value, "the application can switch the PUF's RAM off")
 
     def _erase_settings(self) -> None:
         if self._exposure & Exposure.OPTION_BYTES:
