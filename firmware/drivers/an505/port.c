@@ -21,10 +21,24 @@ typedef struct timer {
 
 #define NSCCFG (*(volatile uint32_t *)0x50080014)
 
+/* The secure world's own SysTick, and the word of each NVIC table that has the line's interrupts.
+ */
+#define SYST_CSR (*(volatile uint32_t *)0xe000e010)
+#define SYST_RVR (*(volatile uint32_t *)0xe000e014)
+#define SYST_CVR (*(volatile uint32_t *)0xe000e018)
+#define NVIC_ISER (*(volatile uint32_t *)0xe000e104)
+#define NVIC_ICER (*(volatile uint32_t *)0xe000e184)
+#define NVIC_ICPR (*(volatile uint32_t *)0xe000e284)
+#define ICSR (*(volatile uint32_t *)0xe000ed04)
+
 enum {
     UART_TX = 1, /* enabled, in `control`; full, in `state` */
     UART_RX = 2,
+    UART_WITH_INTERRUPTS = 0xc,
     TIMER_RUN = 1,
+    TICK_AND_INTERRUPT = 7,
+    FORGET_TICK = 1 << 25,
+    DOZE_CYCLES = BOARD_CLOCK_HZ / 500,
     IDLE_TURNS = 32,
     CODE_MAY_BE_CALLABLE = 1
 };
@@ -77,10 +91,42 @@ void board_stop(void)
     TIMER->control = 0;
 }
 
+/* QEMU moves each byte in another thread, and spinning meanwhile costs more than all the ROM's
+ * work. So the ROM sleeps until the line's state is no longer `stuck`, but only for 2 ms: sleep
+ * takes real time, and a long wait passes sooner awake. */
+static void doze(uint32_t stuck)
+{
+#ifdef RASURA_SECURE_WORLD
+    const uint32_t both = UART_TX | UART_RX;
+    __asm__ volatile("cpsid i"); /* it uses the line only after a reset, and with no mask */
+    LINE->control = both | UART_WITH_INTERRUPTS;
+    NVIC_ISER = both;
+    SYST_RVR = DOZE_CYCLES;
+    SYST_CVR = 0;
+    SYST_CSR = TICK_AND_INTERRUPT;
+    if (LINE->state == stuck) {
+        __asm__ volatile("dsb\n wfi" : : : "memory");
+    }
+    SYST_CSR = 0;
+    ICSR = FORGET_TICK;
+    LINE->control = both;
+    LINE->interrupts = both;
+    NVIC_ICER = both;
+    NVIC_ICPR = both;
+    __asm__ volatile("dsb\n isb\n cpsie i" : : : "memory");
+#else
+    (void)stuck;
+#endif
+}
+
 static int receive(void *context, uint16_t timeout_ms)
 {
     (void)context;
     uint32_t started = TIMER->value; /* it counts down, and wraps after 214 s */
+    const uint32_t state = LINE->state;
+    if (timeout_ms && !(state & UART_RX)) {
+        doze(state);
+    }
     while (!(LINE->state & UART_RX)) {
         if (started - TIMER->value >= timeout_ms * (uint32_t)(BOARD_CLOCK_HZ / 1000)) {
             return -1;
@@ -96,7 +142,8 @@ static int receive(void *context, uint16_t timeout_ms)
 static void send(void *context, uint8_t byte)
 {
     (void)context;
-    while (LINE->state & UART_TX) {
+    for (uint32_t state; (state = LINE->state) & UART_TX;) {
+        doze(state);
     }
     LINE->data = byte;
 }

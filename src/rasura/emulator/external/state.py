@@ -3,6 +3,7 @@
 import random
 from ctypes import LittleEndianStructure, c_uint32, c_uint64
 from functools import lru_cache
+from statistics import NormalDist
 
 from rasura.emulator.records import Counters, EventKind, MachineEvent
 
@@ -82,12 +83,14 @@ class State(LittleEndianStructure):
 
 
 @lru_cache(maxsize=2)
-def _mismatches(chip: int, cells: int) -> list[float]:
-    silicon = random.Random(f"chip {chip}")  # a model
-    return [silicon.gauss() for _ in range(cells)]
+def _chances(chip: int, cells: int) -> list[float]:
+    """Return how often each cell is 1: when its fixed mismatch plus fresh noise is positive."""
+    silicon, noise = random.Random(f"chip {chip}"), NormalDist(0, _NOISE)  # a model
+    return [noise.cdf(silicon.gauss()) for _ in range(cells)]
 
 
 def read_out(chip: int, noise: random.Random, length: int) -> bytes:
-    """Return one power-up state: each cell's fixed mismatch plus fresh noise, by its sign."""
-    bits = ("01"[noise.gauss(mean, _NOISE) > 0] for mean in _mismatches(chip, 8 * length))
+    """Return one power-up state."""
+    draw = noise.random
+    bits = ["01"[draw() < chance] for chance in _chances(chip, 8 * length)]
     return int("".join(bits), 2).to_bytes(length)
