@@ -1,6 +1,7 @@
 """The folder that holds all of a verifier's state."""
 
 import contextlib
+import logging
 import os
 import tempfile
 from collections.abc import Iterator
@@ -97,12 +98,15 @@ class Home:
 
     def refuse_stray_release_key(self) -> None:
         """For a worker or a gateway, whose home may have been made by copying the operator's."""
-        if self._mark.joined and (key := self.path / SECRET_FILE).exists():
-            raise StateError(
-                "release-key-here",
-                f"{key} signs firmware for the whole fleet, and a worker or gateway needs only "
-                f"{SEED_FILE}; see that you have the key elsewhere, and take it off this machine",
-            )
+        if self.database.is_local or not (key := self.path / SECRET_FILE).exists():
+            return
+        advice = (
+            f"{key} signs firmware for the whole fleet, and a worker or gateway needs only "
+            f"{SEED_FILE}; see that you have the key elsewhere, and take it off this machine"
+        )
+        if self._mark.joined:
+            raise StateError("release-key-here", advice)
+        logging.getLogger("rasura").warning("Note: %s.", advice)
 
     def close(self) -> None:
         self.database.close()
