@@ -12,12 +12,14 @@ from rasura.store.schema import devices, events, links
 from rasura.transport import Port
 from rasura.verifier import Verifier
 from rasura.verifier.handover import export_records, import_records, public_key
-from tests.support.attack_bench import contents
+from tests.support.attack_bench import contents, without_isolation
 from tests.support.attack_wire import Recorder, Relay
 from tests.support.gateway import converse, stored
 from tests.support.mqtt import SIGNED
 from tests.support.qemu import shrunk
 from tests.support.site import Site, junk, on_both_engines
+
+NEW_KEY = SecretKey.generate()
 
 
 def lose(site):
@@ -27,15 +29,15 @@ def lose(site):
             connection.execute(delete(table))
 
 
-@pytest.fixture(params=["guard", "latch", "none"])
+@pytest.fixture(
+    params=["guard", "latch", "none", pytest.param("microbit", marks=pytest.mark.sweep)]
+)
 def board(request, tiny):
     if request.param == "latch":
         return shrunk("nrf52840", slot="0x4000", staging="0x8000", data="0x1000", ram="0x4000")
-    return (
-        tiny
-        if request.param == "guard"
-        else shrunk("microbit", slot=0x1000, data=0x400, trusted=0x800, ram=0x1800)
-    )
+    if request.param == "microbit":
+        return shrunk("microbit", slot=0x1000, data=0x400, trusted=0x800, ram=0x1800)
+    return tiny if request.param == "guard" else without_isolation(tiny)
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +146,7 @@ def test_the_operators_first_order_gives_a_factorys_device_its_record(
 
 def test_a_new_release_key_keeps_the_device_and_shuts_out_the_old(site, board, cli, tmp_path):
     site.running("dev", board)
-    key, before = SecretKey.generate(), site.verifier.home.devices.get("dev").credentials
+    key, before = NEW_KEY, site.verifier.home.devices.get("dev").credentials
     (public := tmp_path / "new.pub").write_bytes(encode_public(key.public))
     for _ in range(2):  # the second finds nothing to do, and so needs no key
         assert cli("device", "transfer", "dev", "--release-key", public).status == 0
@@ -172,7 +174,7 @@ def test_a_sold_device_keeps_nothing_of_its_seller(site, board, cli, stranger):
         for region in board.having(Role.SLOT, Role.DATA):
             assert not contents(machine, region).strip(b"\xff")
 
-    lend(site, stranger, name := f"bought-{board.isolation}")
+    lend(site, stranger, name := f"bought-{board.name}")
     stranger.verifier.enroll(name, f"emu:{name}", board)
     buyer = stranger.verifier.home.devices.get(name).credentials
     for key in "device_id", "mac_key", "link_root", "order_key":

@@ -29,14 +29,16 @@ static machine_lock write_lock_of(const machine_region *region)
     return region->kind == REGION_SLOT ? LOCK_SLOT : LOCK_PRIVATE;
 }
 
-/* An invented chip locks its ROM, and an identity that is complete, with or without the guard. */
-static bool is_write_locked(const machine *m, const machine_region *region, bool trusted)
+/* An invented chip locks its ROM, and an identity that is complete. Without the guard its ROM may
+ * still write that identity, since it has nowhere else to keep its owner. */
+static bool is_write_locked(const machine *m, const machine_region *region, bool by_rom)
 {
+    const bool trusted = by_rom || !m->config.guarded;
     switch (region->kind) {
     case REGION_ROM:
         return true;
     case REGION_IDENTITY:
-        return !trusted || identity_is_locked(m, region);
+        return !trusted || ((m->config.guarded || !by_rom) && identity_is_locked(m, region));
     case REGION_SLOT:
         return !trusted;
     default:
@@ -76,8 +78,7 @@ static machine_cause objection(const machine *m, const machine_region *region, u
     }
     if (region->in_flash && access == UC_PROT_WRITE && has(m, write_lock_of(region))) {
         const bool invented = m->config.chip != CHIP_NRF52840 || m->config.guarded;
-        if (protection_locks(m, address) ||
-            (invented && is_write_locked(m, region, by_rom || !m->config.guarded))) {
+        if (protection_locks(m, address) || (invented && is_write_locked(m, region, by_rom))) {
             return CAUSE_LOCKED_WRITE;
         }
     }
