@@ -38,6 +38,9 @@ class Forwarder:
         self._client: paho.Client | None = None
         self._replies: list[Any] = []
 
+    def __str__(self) -> str:
+        return str(self._broker)
+
     def skip_to(self, reading: int) -> None:
         set_settings(self._database, {self._place("readings"): reading})
 

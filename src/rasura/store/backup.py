@@ -19,7 +19,7 @@ from sqlalchemy import func, insert, select
 from rasura.errors import InputError, UsageError
 from rasura.store import age
 from rasura.store.database import Database
-from rasura.store.keyfile import SEED_FILE, new_file, require_new, write_seed
+from rasura.store.keyfile import SEED_FILE, TOKEN_KEY_FILE, new_file, require_new, write_seed
 from rasura.store.release_keys import PUBLIC_FILE, SECRET_FILE
 from rasura.store.schema import metadata, readings
 from rasura.store.sqlite import DATABASE_FILE
@@ -29,7 +29,8 @@ PASSPHRASE_VARIABLE = "RASURA_BACKUP_PASSPHRASE"
 SAVED_COMMANDS = "commands.json.saved"
 #: What a backup holds beside the database, if the home has it: its name there, and in the archive.
 FILES = {
-    **{name: name for name in (SEED_FILE, SECRET_FILE, PUBLIC_FILE, "web.token")},
+    **{name: name for name in (SEED_FILE, SECRET_FILE, PUBLIC_FILE, TOKEN_KEY_FILE)},
+    **{name: name for name in ("web.token", "party.token")},
     "commands.json": SAVED_COMMANDS,
 }
 #: A passphrase, what asks for one, or None for that of the environment.

@@ -13,6 +13,7 @@ from typing import BinaryIO
 from rasura.errors import StateError
 
 SEED_FILE = "verifier.key"
+TOKEN_KEY_FILE = "token.key"
 _LINE = re.compile(r"rasura-seed-v(\d+) (?:([0-9a-f]{64}) ([0-9a-f]{8})\s*\Z)?")
 #: Linux's `AT_FDCWD` and `RENAME_NOREPLACE`.
 _HERE, _NO_REPLACE = -100, 1

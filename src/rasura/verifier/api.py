@@ -195,6 +195,12 @@ class Verifier:
         """Return what is known of these devices, or of all, without asking them."""
         return list(self.home.fleet.standings(names or None))
 
+    def token(self, name: str, nonce: bytes | None = None) -> str:
+        """Return a device's present verdict as a signed attestation result, for another system."""
+        from rasura.verifier.tokens import Issuer
+
+        return Issuer(self.home).token(name, nonce)
+
     def history(self, name: str, limit: int | None = None) -> list[Event]:
         """Return a device's latest events, oldest first."""
         return self.home.devices.history(self._device(name), limit)

@@ -1,4 +1,5 @@
 import getpass
+import json
 import os
 import re
 import time
@@ -67,16 +68,27 @@ def rotate(context: Context) -> None:
 
 
 @command("key", "export")
-def export(context: Context, file: NewFile) -> None:
+def export(
+    context: Context,
+    file: NewFile,
+    jwks: Annotated[bool, flag("--jwks", "The key that signs tokens instead, as a JWKS.")] = False,
+) -> None:
     """Write this home's public key, for a factory or its customer."""
     from rasura.store.keyfile import write_secret
     from rasura.verifier.handover import public_key
+    from rasura.verifier.tokens import Issuer
 
-    key = public_key(context.verifier().home)
-    write_secret(file, [key.encode()])
+    home = context.verifier().home
+    if jwks:
+        keys = Issuer(home).key_set()
+        content, name = json.dumps(keys, indent=2).encode() + b"\n", keys["keys"][0]["kid"]
+    else:
+        key = public_key(home)
+        content, name = key.encode(), key.fingerprint
+    write_secret(file, [content], 0o644)
     context.show(
-        {"file": file, "fingerprint": key.fingerprint},
-        f"Wrote {file}. It holds no secret; its fingerprint is {key.fingerprint}.",
+        {"file": file, "fingerprint": name},
+        f"Wrote {file}. It holds no secret; its fingerprint is {name}.",
     )
 
 

@@ -2,7 +2,7 @@ import contextlib
 import signal
 import time
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,6 +10,9 @@ from rasura.cli.app import INTERRUPTED, command
 from rasura.cli.context import Context
 from rasura.cli.options import WEEK, MaxBootAge, flag, option
 from rasura.errors import UsageError
+
+if TYPE_CHECKING:
+    from rasura.fleet.forward import Forwarder
 
 _LINES = {
     "serving": "Serving, with UDP {udp}. Ctrl-C stops.",
@@ -20,7 +23,7 @@ _LINES = {
     "working": "Working. Ctrl-C stops.",
     "alert": "{name}: {kind} alert: {reason}",
     "alerts": "{devices} devices: {kind} alerts; see `rasura alerts`",
-    "forwarding": "Passing readings and alerts on to {port}. Ctrl-C stops.",
+    "forwarding": "Forwarding to {port}. Ctrl-C stops.",
     "device": "{port}: device {device_id}",
     "problem": "problem: {reason}",
     "stopped": "Stopped after accepting {accepted} packets.",
@@ -205,31 +208,42 @@ def bridge(
 @command("forward")
 def forward(
     context: Context,
-    url: Annotated[str, typer.Argument(metavar="URL", help="mqtts://HOST[:PORT][/PREFIX]")],
+    url: Annotated[
+        str, typer.Argument(metavar="URL", help="mqtts://HOST[:PORT][/PREFIX], or https://...")
+    ],
     after: Annotated[
         int | None,
         typer.Option(metavar="ID", min=0, max=2**53, help="Start after this reading instead."),
     ] = None,
 ) -> int:
-    """Pass readings and alerts on to an MQTT broker.
+    """Pass readings and alerts on to an MQTT broker, or alerts to a webhook.
 
     Readings go decrypted, and marked with their trust. It goes on
     from where it last stopped for this URL.
     """
-    from rasura.fleet.forward import Forwarder
     from rasura.fleet.pulse import watching
+    from rasura.fleet.webhook import Webhook, WebhookError
     from rasura.store.engines import OutageError
     from rasura.transport.broker import Broker, BrokerError
 
     def report(event: str, **facts: Any) -> None:
         context.show({"event": event, **facts}, _LINES[event].format_map(facts))
 
-    broker, database = Broker.parse(url), context.verifier().home.database
-    with contextlib.closing(Forwarder(database, broker)) as forwarder:
+    database = context.verifier().home.database
+    forwarder: Forwarder | Webhook
+    if url.lower().startswith(("http:", "https:")):
+        if after is not None:
+            raise UsageError("usage", "--after counts readings, and a webhook gets only alerts")
+        forwarder = Webhook(database, url)
+    else:
+        from rasura.fleet import forward as by_mqtt  # a webhook needs no MQTT client
+
+        forwarder = by_mqtt.Forwarder(database, Broker.parse(url))
         if after is not None:
             forwarder.skip_to(after)
+    with contextlib.closing(forwarder):
         received, sent, told = _stop_on_signals(lambda: None), 0, None
-        report("forwarding", port=str(broker))
+        report("forwarding", port=str(forwarder))
         with watching(
             database,
             lambda why: report("problem", code="database", reason=why),
@@ -238,7 +252,7 @@ def forward(
             while not received:
                 try:
                     sent, told = sent + forwarder.step(lambda: bool(received)), None
-                except (BrokerError, OutageError) as error:
+                except (BrokerError, WebhookError, OutageError) as error:
                     if told != (told := error.message) and not received:
                         report("problem", code=error.code, reason=error.message)
                     time.sleep(0.5)

@@ -1,4 +1,4 @@
-"""The token that every request must carry."""
+"""The tokens that let a request in."""
 
 import contextlib
 import hmac
@@ -10,14 +10,16 @@ from rasura.errors import StateError
 from rasura.store.keyfile import write_secret
 
 TOKEN_FILE = "web.token"
+#: For a service that admits devices. It opens only the route that signs verdicts.
+PARTY_FILE = "party.token"
 _TOKEN = re.compile(rb"[A-Za-z0-9_.~+/=-]{32,256}")
 
 
 class Token:
     """Read from a home, and made there on first use. It has no printable form."""
 
-    def __init__(self, home: Path) -> None:
-        self.path = home / TOKEN_FILE
+    def __init__(self, home: Path, name: str = TOKEN_FILE) -> None:
+        self.path = home / name
         if not self.path.exists():
             with contextlib.suppress(StateError):  # another gateway was first
                 write_secret(self.path, [f"rasura-web-v1-{secrets.token_hex(32)}\n".encode()])

@@ -20,6 +20,9 @@ from rasura.store.fleet import Member
 from rasura.store.home import Home
 from rasura.store.names import MAX_NAME_CHARACTERS
 from rasura.store.readings import Reading, Readings, text_of
+from rasura.verifier.tokens import Issuer, parse_nonce
+
+TOKEN_ROUTE, KEYS_ROUTE = "/api/v1/token", "/.well-known/jwks.json"
 
 
 def _printable(text: str | None) -> str | None:
@@ -53,17 +56,19 @@ def make_api(home: Home, packets: Mapping[str, int]) -> FastAPI:
     api = FastAPI(
         title="Rasura",
         version="1",
-        description="Every request needs the header `Authorization: Bearer TOKEN`.",
+        description="Every route here needs the header `Authorization: Bearer TOKEN`.",
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        dependencies=[Depends(HTTPBearer())],
+        dependencies=[Depends(HTTPBearer(auto_error=False))],
         responses={"4XX": {"model": models.Failure}, 503: {"model": models.Failure}},
         exception_handlers=dict.fromkeys(
             (RasuraError, RequestValidationError, HTTPException), _explain
         ),
     )
     fleet, raised = home.fleet, Alerts(home.database)
+
+    issuer = Issuer(home)
 
     def known(name: str) -> str:
         return fleet.member(name).standing.name
@@ -89,6 +94,21 @@ def make_api(home: Home, packets: Mapping[str, int]) -> FastAPI:
     def device(name: _Name) -> models.OneDevice:
         """Give one device's verdict, and what it rests on."""
         return models.OneDevice(now=home.clock(), device=_device(fleet.member(name)))
+
+    @api.get(TOKEN_ROUTE, response_model=models.Signed)
+    def token(
+        name: _Name, nonce: Annotated[str | None, Query(description="8 to 64 bytes in hex.")] = None
+    ) -> Any:
+        """Sign one device's verdict. The token in `party.token` opens this route too."""
+        try:
+            given = parse_nonce(nonce)
+        except UsageError as error:
+            return failure(400, error.code, error.message)
+        return models.Signed(token=issuer.token(name, given))
+
+    @api.get(KEYS_ROUTE, include_in_schema=False)
+    def keys() -> dict[str, Any]:
+        return issuer.key_set()
 
     @api.get("/api/v1/history")
     def history(name: _Name, before: _Before = None, limit: _Limit = 100) -> models.History:

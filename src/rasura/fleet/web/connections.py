@@ -11,11 +11,12 @@ from rasura.fleet.web.access import Token
 MOST_CONNECTIONS = 128
 
 
-def bounded_protocol(token: Token) -> type[asyncio.Protocol]:
-    """A newcomer takes the place of the oldest connection, and first of one without the token."""
+def bounded_protocol(*tokens: Token) -> type[asyncio.Protocol]:
+    """A newcomer takes the place of the oldest connection, and first of one without a token."""
 
     def claim(connection: Any) -> tuple[bool, bool, float]:
-        admitted = token.admits(dict(connection.headers or ()).get(b"authorization", b""))
+        given = dict(connection.headers or ()).get(b"authorization", b"")
+        admitted = any(token.admits(given) for token in tokens)
         return admitted, admitted and not connection.cycle.response_complete, connection.made_at
 
     class Bounded(H11Protocol):

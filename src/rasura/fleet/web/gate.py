@@ -8,7 +8,7 @@ from starlette.responses import HTMLResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rasura.fleet.web.access import Token
-from rasura.fleet.web.api import failure
+from rasura.fleet.web.api import KEYS_ROUTE, TOKEN_ROUTE, failure
 
 _FOLDER = Path(__file__).with_name("page")
 _SCRIPTS = ("elements.js", "plot.js", "fleet.js", "device.js", "reference.js", "main.js")
@@ -16,14 +16,14 @@ _PAGES = ("/", "/docs")
 
 
 class Gate:
-    """Answers 401 to whatever lacks the token.
+    """Answers 401 to whatever lacks its token. Only the public key needs none.
 
     The page is one document that holds no data, and is also the body of its own 401, where it asks
     for the token. It keeps that in the tab. A cookie would go to every port of the host.
     """
 
-    def __init__(self, api: ASGIApp, token: Token) -> None:
-        self._api, self._token = api, token
+    def __init__(self, api: ASGIApp, token: Token, party: Token) -> None:
+        self._api, self._token, self._party = api, token, party
         script, style = "\n".join(map(_read, _SCRIPTS)), _read("style.css")
         self._page = _read("index.html").format(script=script, style=style)
         policy = (
@@ -41,7 +41,12 @@ class Gate:
         ]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        admitted = self._token.admits(dict(scope["headers"]).get(b"authorization", b""))
+        path, given = scope["path"], dict(scope["headers"]).get(b"authorization", b"")
+        admitted = (
+            self._token.admits(given)
+            or (path == TOKEN_ROUTE and self._party.admits(given))
+            or path == KEYS_ROUTE
+        )
         challenge = [] if admitted else [(b"www-authenticate", b'Bearer realm="rasura"')]
 
         async def send_restricted(message: Message) -> None:
@@ -50,7 +55,7 @@ class Gate:
             await send(message)
 
         answer = self._api
-        if scope["path"] in _PAGES and scope["method"] in ("GET", "HEAD"):
+        if path in _PAGES and scope["method"] in ("GET", "HEAD"):
             answer = HTMLResponse(self._page, 200 if admitted else 401)
         elif not admitted:
             answer = failure(401, "no-token", "send the header `Authorization: Bearer TOKEN`")

@@ -79,6 +79,10 @@ class OneDevice(Answer):
     device: Device
 
 
+class Signed(Answer):
+    token: str = Field(description="An attestation result (EAR), as a JWT signed with ES256.")
+
+
 class Event(BaseModel):
     id: int
     at: Time

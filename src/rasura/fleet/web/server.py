@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rasura.errors import StateError, UnreachableError
 from rasura.fleet.udp import LOOPBACK
-from rasura.fleet.web.access import Token
+from rasura.fleet.web.access import PARTY_FILE, Token
 from rasura.store.home import Home
 
 DEFAULT_HTTP_PORT = 7688
@@ -48,10 +48,10 @@ def serving(
             "install Rasura with its `fleet` extra",
         ) from None
 
-    token = Token(home.path)
+    token, party = Token(home.path), Token(home.path, PARTY_FILE)
     config = uvicorn.Config(
-        Gate(make_api(home, packets), token),
-        http=bounded_protocol(token),
+        Gate(make_api(home, packets), token, party),
+        http=bounded_protocol(token, party),
         ws="none",
         lifespan="off",
         log_config=None,
