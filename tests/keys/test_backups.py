@@ -104,7 +104,7 @@ def test_with_no_passphrase_there_is_no_backup_unless_that_is_asked_for(cli, wor
     monkeypatch.setenv(backup.PASSPHRASE_VARIABLE, "")
     assert refusal(cli(*recover)) == refusal(cli("key", "backup", "open", "--json"))
     assert refusal(cli(*recover)) == (2, "no-passphrase")
-    for content in b"", b"\n", b"one\ntwo\n":
+    for content in b"", b"\n", b"one\ntwo\n", b"from cmd.exe \r\n":
         (work / "phrase").write_bytes(content)
         outcome = cli("key", "backup", "open", "--passphrase-file", "phrase", "--json")
         assert refusal(outcome) == (3, "bad-passphrase")

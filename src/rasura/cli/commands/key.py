@@ -105,7 +105,7 @@ def backup(
 
     if unencrypted and passphrase_file:
         raise UsageError("usage", "give either --passphrase-file or --unencrypted")
-    passphrase = None if unencrypted else _passphrase(context, passphrase_file, twice=True)
+    passphrase = None if unencrypted else _passphrase(context, passphrase_file, new=True)
     home = context.verifier().home
     home.back_up(file, passphrase, unencrypted=unencrypted, with_readings=not no_readings)
     has_key = (home.path / SECRET_FILE).exists()
@@ -167,13 +167,13 @@ def recover(
     )
 
 
-def _passphrase(context: Context, file: Path | None, *, twice: bool = False) -> "Passphrase":
+def _passphrase(context: Context, file: Path | None, *, new: bool = False) -> "Passphrase":
     from rasura.store.backup import PASSPHRASE_VARIABLE
 
     def ask() -> str:
         try:
             typed = getpass.getpass("The backup's passphrase: ")
-            if twice and typed and getpass.getpass("Once more: ") != typed:
+            if new and typed and getpass.getpass("Once more: ") != typed:
                 raise UsageError("no-passphrase", "the two passphrases differ")
         except EOFError:
             return ""
@@ -182,6 +182,11 @@ def _passphrase(context: Context, file: Path | None, *, twice: bool = False) -> 
     if file is None:
         return ask if context.has_operator and not os.getenv(PASSPHRASE_VARIABLE) else None
     text = decode(data, file).content if (data := read_file(file)) else ""
-    if not re.fullmatch(r"[^\r\n]+", line := text.strip("\r\n")):
+    lines = [line for line in re.split(r"[\r\n]", text) if line.strip()]
+    if len(lines) != 1:
         raise InputError("bad-passphrase", f"{file} must hold the passphrase as its only line")
-    return line
+    if new and not (lines[0].isprintable() and lines[0] == lines[0].strip()):
+        raise InputError(  # whoever types it years from now would leave that out
+            "bad-passphrase", f"{file} has a blank at an end, or a character that cannot be seen"
+        )
+    return lines[0]
