@@ -18,7 +18,8 @@ from rasura.dates import timestamp
 from rasura.errors import StateError
 from rasura.store import age, backup
 from rasura.store.keyfile import new_file
-from rasura.verifier import Verifier
+from rasura.verifier import Checks, Options, Verifier
+from tests.support.clock import Clock
 from tests.support.site import junk, on_both_engines
 
 PHRASE = "zwölf Boxkämpfer "
@@ -169,6 +170,10 @@ def test_status_says_what_a_recovery_would_forget(site, cli, tiny):
     since = cli("status", "--json").json["unsaved"]["since"]
     assert f"{since}, devices revoked: 1, releases revoked: 1." in cli("status").stdout
     site.verifier.remove("dev")
+    site.blank("signer", tiny)
+    with Verifier(site.home, database_url=site.database_url, **Clock().options) as verifier:
+        verifier.enroll("signer", "emu:signer", tiny, Options(Checks.SIGNATURE))
+    assert "enrolled with signed orders: 1" in cli("status").stdout
     assert cli("status", "--json").json["unsaved"]["revoked_devices"] == 1
 
 

@@ -205,6 +205,7 @@ def test_whoever_writes_the_database_gets_nothing_signed_or_enrolled(site, cli, 
         connection.execute(update(schema.packages).values(signature=bytes(7856)))
     with pytest.raises(StateError, match="is damaged"):
         package_of(site, "1.0")
+    (site.home / "release.key.pub").unlink()
     with home.database.writing() as connection:  # as if it had never had a release key
         connection.execute(delete(schema.packages))
         connection.execute(delete(schema.release_keys))
@@ -212,8 +213,10 @@ def test_whoever_writes_the_database_gets_nothing_signed_or_enrolled(site, cli, 
         package_of(site, "1.0")
     with home.database.writing() as connection:
         connection.execute(insert(schema.release_keys).values(number=9, key=ci_key.public))
-    with pytest.raises(StateError, match="say which is right"):
-        home.release_keys.current()
+    for _ in "with its public key", "and without":
+        with pytest.raises(StateError, match="say which is right"):
+            home.release_keys.current()
+        (site.home / "release.key.pub").unlink(missing_ok=True)
 
 
 def test_a_package_for_a_board_of_your_own_needs_its_description(cli, site, tiny, work):
@@ -224,3 +227,6 @@ def test_a_package_for_a_board_of_your_own_needs_its_description(cli, site, tiny
     assert Package.decode((work / "p").read_bytes()).board_fingerprint == tiny.fingerprint
     assert refusal(cli("release", "add", "p", "--json")) == (3, "other-board")
     assert cli("release", "add", "p", *own, "--json").json["board"] == tiny.name
+    site.blank("dev", tiny)
+    site.enroll("dev", tiny)
+    assert site.verifier.install("dev", "1").reason == "runs release 1"

@@ -119,7 +119,7 @@ def test_many_that_open_and_write_at_once_see_no_ghost(site):
 
     with ThreadPoolExecutor(6) as pool:
         assert set(pool.map(work, range(6))) == {0}
-    assert len(os.listdir(site.home / "mark")) == 1  # noqa: PTH208
+    assert len(list(site.home.glob("mark/*-*"))) == 1
 
 
 def test_many_that_open_a_copy_at_once_recover_it_once(home):

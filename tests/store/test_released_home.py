@@ -196,14 +196,12 @@ def test_a_read_only_home_is_listed_and_backed_up(old, migrated):
     assert (home / "rasura.db").read_bytes() == before
 
 
-def test_it_gains_a_release_key_which_signs_what_it_had_approved(old, clock):
-    with Verifier(old / "home", **clock.options) as verifier:
-        home, board = verifier.home, load_board("virt-m0")
-        assert (home.release_keys.known(), home.release_keys.secret()) == ([], None)
-        key = home.release_keys.current()
-        assert home.release_keys.secret().public == key
-        packages = [home.releases.package(each, board, key) for each in verifier.releases()]
-        assert [(p.version, p.is_signed_by(key)) for p in packages] == [
-            ("1.0", True),
-            ("1.1", True),
-        ]
+def test_it_gains_a_release_key_and_its_releases_install_on_new_devices(old, clock, caplog):
+    with Site(old / "home", **clock.options) as site:
+        keys, board = site.verifier.home.release_keys, load_board("virt-m0")
+        assert (keys.known(), keys.secret()) == ([], None)
+        site.blank("new", board)
+        site.enroll("new", board)
+        assert site.verifier.home.devices.get("new").release_key == keys.secret().public
+        assert "Signed 1.1 for virt-m0" in caplog.text
+        assert site.verifier.install("new", "1.1").reason == "runs release 1.1"

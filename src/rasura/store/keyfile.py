@@ -4,8 +4,9 @@ import contextlib
 import ctypes
 import os
 import re
+import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -53,7 +54,7 @@ def require_new(path: Path) -> None:
 
 def put_in_place(draft: Path, path: Path) -> None:
     """Rename a file, but not over another. FAT has no hard links to do that with."""
-    rename = getattr(ctypes.CDLL(None), "renameat2", None)
+    rename = linux_call("renameat2")
     if not rename or rename(_HERE, bytes(draft), _HERE, bytes(path), _NO_REPLACE):
         # Where the system cannot do it in one step, an empty file holds the name meanwhile.
         try:
@@ -66,6 +67,11 @@ def put_in_place(draft: Path, path: Path) -> None:
             path.unlink()
             raise
     sync(path.parent)
+
+
+def linux_call(name: str) -> Callable[..., int] | None:
+    """Return a function of the C library that Python does not wrap, where there is one."""
+    return getattr(ctypes.CDLL(None), name, None) if sys.platform == "linux" else None
 
 
 def _exists(path: Path) -> StateError:

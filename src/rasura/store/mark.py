@@ -10,7 +10,6 @@ but never ahead.
 
 import contextlib
 import ctypes
-import fcntl
 import logging
 import os
 import re
@@ -20,11 +19,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import portalocker
 from sqlalchemy import Connection, delete, select, text
 
 from rasura.store.database import Database, Transaction
 from rasura.store.engines import OutageError
-from rasura.store.keyfile import new_file
+from rasura.store.keyfile import linux_call, new_file
 from rasura.store.recovery import forget, last_recovery
 from rasura.store.schema import marks
 
@@ -116,7 +116,8 @@ class Mark:
     def _settle(self) -> None:
         """Leave one mark, which is this copy's own and which the database has reached."""
         self._folder.mkdir(mode=0o700, exist_ok=True)
-        with _locked(self._folder):
+        with (self._folder / "lock").open("a") as lock:
+            portalocker.lock(lock, portalocker.LOCK_EX)
             own, found = self._survey()
             with self._database.reading() as connection:
                 cause = self._trouble(connection, own, found)
@@ -212,19 +213,9 @@ def _birth(descriptor: int) -> str:
     An inode's number serves only where births are not recorded, since a deleted one's is reused.
     """
     of_the_descriptor, birth_time, status = 0x1000, 0x800, ctypes.create_string_buffer(256)
-    statx = getattr(ctypes.CDLL(None), "statx", None)
+    statx = linux_call("statx")
     if statx and statx(descriptor, b"", of_the_descriptor, birth_time, status) == 0:
         known, seconds, nanoseconds = struct.unpack_from("=I76xqI", status)
         if known & birth_time and nanoseconds:
             return f"born {seconds}.{nanoseconds:09}"
     return f"inode {os.fstat(descriptor).st_ino}"
-
-
-@contextlib.contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)

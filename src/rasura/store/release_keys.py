@@ -43,18 +43,18 @@ class ReleaseKeys:
 
     def current(self) -> bytes:
         """Return the key that new devices get. A home that has none yet makes one."""
-        kept = _read(self._home / PUBLIC_FILE, decode_public)
-        listed = (self.known() or self._start(kept))[-1]
-        if kept is None:
-            with contextlib.suppress(OSError):  # a folder of mounted secrets is read-only
-                keep_public(self._home, listed)
-        elif kept != listed:
+        written = _read(self._home / PUBLIC_FILE, decode_public)
+        kept = written or ((own := self.secret()) and own.public)
+        listed = (self.known() or self._start(kept or self._first()))[-1]
+        if kept and kept != listed:
             raise StateError(
                 "release-key-changed",
-                f"the database names the release key {fingerprint(listed)}, and "
-                f"{self._home / PUBLIC_FILE} holds {fingerprint(kept)}; say which is right "
-                "with `rasura key use FILE.pub`",
+                f"the database names the release key {fingerprint(listed)}, and {self._home} "
+                f"holds {fingerprint(kept)}; say which is right with `rasura key use FILE.pub`",
             )
+        if not written:
+            with contextlib.suppress(OSError):  # a folder of mounted secrets is read-only
+                keep_public(self._home, listed)
         return listed
 
     def use(self, key: bytes) -> None:
@@ -68,25 +68,25 @@ class ReleaseKeys:
         """Return the private key that lies in the home, if one does."""
         return read_secret(self._home / SECRET_FILE)
 
-    def _start(self, kept: bytes | None) -> list[bytes]:
-        """A home that remembers a key signs nothing here: a worker may have emptied the list."""
-        if (key := kept) is None:
-            self._on_first(own := self._own())
-            key = own.public
+    def _start(self, key: bytes) -> list[bytes]:
         with self._database.writing() as connection:
             if not _known(connection):  # else another process was first
                 _add(connection, key)
             return _known(connection)
 
-    def _own(self) -> SecretKey:
-        """It is random, since workers hold the seed."""
-        while (key := self.secret()) is None:
-            try:
-                write_secret(self._home / SECRET_FILE, [SecretKey.generate().encode()])
-            except StateError:
-                if not (self._home / SECRET_FILE).exists():
-                    raise
-        return key
+    def _first(self) -> bytes:
+        """Make a key at random, since workers hold the seed.
+
+        No key that a device may obey ever goes to `on_first`: a worker can empty the list.
+        """
+        self._on_first(key := SecretKey.generate())
+        try:
+            write_secret(self._home / SECRET_FILE, [key.encode()])
+        except StateError:
+            if (other := self.secret()) is None:
+                raise
+            return other.public
+        return key.public
 
 
 def read_secret(path: Path) -> SecretKey | None:

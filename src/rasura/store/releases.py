@@ -1,5 +1,6 @@
 """Firmware that the owner has approved."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
@@ -111,6 +112,8 @@ class Releases:
             package = Package.make(release.version, board, image, key.sign, rank=release.ranks_as)
             with self._database.writing() as connection:
                 _keep(connection, release.id, key.public, package)
+            said = release.version, board.name, release.slot_sha256.hex()
+            logging.getLogger("rasura").warning("Signed %s for %s; slot SHA-256 %s", *said)
 
     def barring(self, release: Release) -> Release | None:
         """Return an earlier version whose security number keeps this one off its devices."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import ColumnElement, Select, exists, func, select
 
 from rasura.protocol.record import Stage
 from rasura.store.database import Database
@@ -24,6 +24,8 @@ class Unsaved:
     revoked_devices: int
     revoked_releases: int
     release_keys: int
+    #: New ones with signed orders, which carry no record to be adopted by.
+    unadoptable_devices: int
 
 
 def holdings(database: Database, now: float) -> dict[str, float | None]:
@@ -40,12 +42,16 @@ def note_backup(database: Database, held: dict[str, float | None]) -> None:
 def unsaved(database: Database) -> Unsaved:
     since = get_setting(database, _AT)
     saved = {name: int(get_setting(database, name) or 0) for name in _COUNTS}
-    revocation = events.c.device == devices.c.name, events.c.kind == "revoke"
-    revoked = select(func.count()).where(
-        devices.c.stage == Stage.REVOKED, exists().where(*revocation, events.c.at > (since or 0))
-    )
+    revoked = _devices(since, ["revoke"], devices.c.stage == Stage.REVOKED)
     gone = select(func.count()).where(removed.c.at > (since or 0))
+    signed = devices.c.stage == Stage.ENROLLED, devices.c.order_key.is_(None)
+    queries = revoked, gone, _devices(since, ["enroll", "import"], *signed), *_COUNTS.values()
     with database.reading() as connection:
-        count = sum(connection.execute(each).scalar_one() for each in (revoked, gone))
-        more = [connection.execute(each).scalar_one() - saved[n] for n, each in _COUNTS.items()]
-    return Unsaved(since, count, *more)
+        some, more, new, *totals = (connection.execute(each).scalar_one() for each in queries)
+    releases_since, keys_since = (a - b for a, b in zip(totals, saved.values(), strict=True))
+    return Unsaved(since, some + more, releases_since, keys_since, new)
+
+
+def _devices(since: float | None, kinds: list[str], *which: ColumnElement[bool]) -> Select[int]:
+    lately = events.c.device == devices.c.name, events.c.kind.in_(kinds), events.c.at > (since or 0)
+    return select(func.count()).where(*which, exists().where(*lately))

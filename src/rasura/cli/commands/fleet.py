@@ -39,7 +39,8 @@ def export(
     records = export_records(home, file, names or (), newer=newer, sign=signing.sign)
     context.show(
         {"file": file, "exported": len(records), **_summary(records)},
-        f"Wrote {file}; records: {len(records)}.",
+        f"Wrote {file}; records: {len(records)}"
+        + (f", for the operator {newer.fingerprint}." if newer else "."),
         _secrecy(records),
     )
 
@@ -78,6 +79,11 @@ def import_devices(
         raise UsageError("usage", f"{file} holds a factory's records; give --manufacturer-key")
     key, home = read_public_key(manufacturer_key), context.verifier().home
     records = import_records(home, data, key, port=port, prefix=prefix, dry_run=dry_run)
+    if signed := sum(record.release_key is None for record in records):
+        context.note(
+            f"Note: {signed} of them take signed orders, so any machine that holds verifier.key "
+            "can give them firmware."
+        )
     context.show(
         {"imported": len(records), "dry_run": dry_run, **_summary(records)},
         f"{'Would import' if dry_run else 'Imported'} {len(records)} from the manufacturer "

@@ -113,7 +113,7 @@ def backup(
         {"file": file, "encrypted": not unencrypted, "holds_release_key": has_key},
         f"Wrote {file}, {'UNENCRYPTED' if unencrypted else 'under your passphrase'}. It holds "
         f"every secret of this home{'' if has_key else ', which has no private release key'}.\n"
-        "Back up again after you revoke a device or a release.",
+        "`rasura status` says when another is due.",
     )
 
 

@@ -48,6 +48,7 @@ def _reminder(lacks: "Unsaved") -> list[str]:
     counts = {
         "devices revoked": lacks.revoked_devices,
         "releases revoked": lacks.revoked_releases,
+        "devices enrolled with signed orders": lacks.unadoptable_devices,
         "new release keys": lacks.release_keys if lacks.since else 0,
     }
     if not (news := ", ".join(f"{what}: {count}" for what, count in counts.items() if count > 0)):
