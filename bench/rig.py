@@ -23,7 +23,7 @@ def seeded() -> Iterator[None]:
         mock.patch("os.urandom", chance.randbytes),
         mock.patch("secrets.randbelow", chance.randrange),
         tempfile.TemporaryDirectory() as claims,  # or the next run would pass for a copy of this
-        mock.patch("rasura.store.keys._claims_folder", return_value=claims),
+        mock.patch("rasura.store.traces._folder", return_value=claims),
     ):
         yield
 

@@ -68,7 +68,7 @@ def engine():
 def site(new_home, tmp_path, engine, request, monkeypatch):
     home, url = clone(new_home, tmp_path / "home"), None
     # Every test's home has the same seed, and none is to wait for a key that another has started.
-    monkeypatch.setattr("rasura.store.keys._claims_folder", lambda: tmp_path)
+    monkeypatch.setattr("rasura.store.traces._folder", lambda: tmp_path)
     if engine == "postgresql":
         url = request.getfixturevalue("postgres").new_database()
         move_store(home / "rasura.db", url)

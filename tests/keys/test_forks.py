@@ -60,13 +60,16 @@ class World:
             self.seen["rolled back"] += 1
 
     def restore_disk(self, home):
-        """The mark goes back too, so only the restart can be seen."""
+        """The mark goes back too. The machine restarts, unless it was only a file system."""
         if home.disks:
             self.homes[self.homes.index(home)] = Copy(
                 clone(self.chance.choice(home.disks), self.new_path())
             )
-            (self.folder / "boot_id").write_text(str(self.clock()))
-            self.clock.sleep(60)
+            if restarts := self.seen["disk restored"] % 2:
+                (self.folder / "boot_id").write_text(str(self.clock()))
+                for trace in self.folder.glob("rasura-*"):
+                    trace.unlink()
+            self.clock.sleep(60 * restarts)
             self.seen["disk restored"] += 1
 
     def attest(self, home, replaying=False):
@@ -122,7 +125,7 @@ def test_no_one_time_key_signs_two_messages_and_no_recording_is_fresh(
         world.fork: 2,
         world.keep: 3,
         world.roll_back: 3,
-        world.restore_disk: 1,
+        world.restore_disk: 2,
     }
     for step in world.chance.choices([*weights], weights.values(), k=STEPS):
         step(world.chance.choice(world.homes))

@@ -17,6 +17,7 @@ from rasura.store.schema import generations
 from rasura.verifier import Verdict, Verifier
 from tests.support.attack_bench import next_challenge
 from tests.support.attack_wire import channel_to, refusal
+from tests.support.homes import clone
 from tests.support.mqtt import SIGNED
 from tests.support.site import on_both_engines
 
@@ -99,6 +100,16 @@ def test_a_generation_does_not_outlive_a_restart(site, clock, monkeypatch):
         old.sign(b"after")
     with Verifier(site.home, **clock.options) as verifier:
         assert verifier.home.signing_key.generation > old.generation
+
+
+def test_a_snapshot_of_a_file_system_spends_no_leaf_again(site, clock, tmp_path):
+    """It passes for the original, and the machine has not restarted."""
+    key = site.verifier.home.signing_key
+    snapshot = clone(site.home, tmp_path / "snapshot")
+    key.sign(b"first")
+    with Verifier(snapshot, **clock.options) as verifier:
+        assert verifier.home.signing_key.generation == key.generation
+        assert verifier.home.keys.lease(KeyType.LMS, 1).generation > key.generation
 
 
 @pytest.mark.parametrize("damage", [{"next_index": -5}, {"next_index": 2**40}, {"first_leaf": -1}])

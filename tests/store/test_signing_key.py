@@ -1,3 +1,4 @@
+import os
 import stat
 import subprocess
 import sys
@@ -36,6 +37,7 @@ def test_processes_that_sign_at_once_never_share_an_index(site):
         verifier.home.keys.current()  # a server that has just started is waited for
     command = [sys.executable, "-c", SIGNER, str(site.home), site.database_url or ""]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    pipes["env"] = os.environ | {"TMPDIR": str(site.home.parent)}
     with subprocess.Popen(command, **pipes) as one, subprocess.Popen(command, **pipes) as two:
         for signer in one, two:
             signer.stdout.readline()

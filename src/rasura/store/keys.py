@@ -3,10 +3,8 @@
 There is one way to sign: reserve indices, commit, then use them.
 """
 
-import contextlib
 import os
 import secrets
-import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -17,11 +15,11 @@ from typing import Any
 from sqlalchemy import Connection, Row, insert, select, update
 
 from rasura.errors import StateError
-from rasura.native.keys import home_secret
 from rasura.native.xmss import XmssTree
 from rasura.protocol.generations import MINUTES_AN_ERA, minute_of, number_after
 from rasura.protocol.identity import KeyType
 from rasura.protocol.signing import HssKey, certify, is_own_key, root_key, working_key
+from rasura.store import traces
 from rasura.store.database import Database
 from rasura.store.recovery import last_recovery
 from rasura.store.rows import decode
@@ -34,7 +32,6 @@ _RESERVE_SHARE = 8
 #: With fewer signatures than this, a conversation waits for the next key.
 _A_CONVERSATION = 16
 _SUBTREE = 1024
-_claims_folder = tempfile.gettempdir
 
 
 @dataclass(frozen=True)
@@ -158,19 +155,9 @@ class Keyring:
                     connection.execute(insert(generations), values)
 
     def _claim(self, key_type: KeyType, number: int, token: bytes) -> bool:
-        """Return whether no other copy of this home has started that generation on this machine.
-
-        Copies differ in their place, or in their last recovery. A claim matters for a minute only.
-        """
-        name = home_secret(self.seed, f"claim {key_type} {number}")[:16].hex()
+        """Copies differ in their place, or in the token of their last recovery."""
         place = Path(self.database.name).resolve() if self.database.is_local else ""
-        ours = home_secret(self.seed, "copy", token + os.fsencode(place))[:16].hex()
-        with contextlib.suppress(OSError):  # the random start is then the only defence
-            claim = Path(_claims_folder(), f"rasura-{name}")
-            with contextlib.suppress(FileExistsError):
-                claim.symlink_to(ours)
-            return claim.readlink().name == ours
-        return True
+        return traces.claim(self.seed, f"{key_type} {number}", token + os.fsencode(place))
 
     def _new_generation(self, key_type: KeyType, number: int) -> dict[str, Any]:
         """A random start is a last defence, should another machine start the same generation."""
@@ -220,16 +207,21 @@ class SigningKey:
             raise ValueError(f"an {self.type} key cannot lease {count} signatures")
         column, database = generations.c, self.keyring.database
         end = (column.next_index + count - 1) // count * count + count
+        this = update(generations).where(column.type == self.type, column.number == self.generation)
         with database.writing(concurrent=True) as connection:
             stop = connection.scalar(
-                update(generations)
-                .where(column.type == self.type, column.number == self.generation)
-                .where(~column.retired, column.run == database.run(connection).name)
+                this.where(~column.retired, column.run == database.run(connection).name)
                 .where(column.next_index >= 0, end <= self.type.capacity)
                 .values(next_index=end)
                 .returning(column.next_index)
             )
-        return None if stop is None else Lease(self, range(stop - count, stop), self._sign_at)
+            if stop is None:
+                return None
+            indices = range(stop - count, stop)
+            if not traces.spend(self.keyring.seed, f"{self.type} {self.generation}", indices):
+                connection.execute(this.values(retired=True))
+                return None
+        return Lease(self, indices, self._sign_at)
 
     def sign(self, message: bytes) -> bytes:
         """Return a signature. A crash burns its index and never repeats it."""

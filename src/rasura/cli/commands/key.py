@@ -64,7 +64,7 @@ def use(
 def rotate(context: Context) -> None:
     """Start new working keys. Each device drops the old one when it is next spoken to."""
     keys = context.verifier().rotate_keys()
-    context.show({"keys": keys}, *keys_text(keys))
+    context.show({"keys": keys}, *keys_text(keys) or ["No device of this home needs such a key."])
 
 
 @command("key", "export")
