@@ -29,7 +29,7 @@ from rasura.verifier.rig import NAME, LentLine, Rig
 
 TITLE = "Behind a latch"
 NAMES = {
-    "rom.nrf52840.bytes": "the default ROM: it attests, erases and installs, and swaps nothing",
+    "rom.nrf52840.flash_bytes": "the default ROM: it attests, erases, installs, swaps and reverts",
     "boot.nrf52840.seconds": "from a reset to an application that holds its link key",
     "boot.nrf52840.time_over_hash": "the same, over hashing its image once",
     "attest.nrf52840.instructions": "answering by the boot key",
@@ -51,7 +51,7 @@ def measure() -> dict[str, float]:
     code = read_image(program, board.slot).flatten()
     image = code + random.Random(1).randbytes(_IMAGE_BYTES - len(code))
     figures: dict[str, float] = {
-        "rom.nrf52840.bytes": flash_bytes(board, "rom.elf", Role.ROM),
+        "rom.nrf52840.flash_bytes": flash_bytes(board, "rom.elf", Role.ROM),
         "agent.nrf52840.ram_bytes": _static_ram(program, board) + Layout("rasura_handover").size,
     }
     with new_rig(board) as rig:

@@ -14,7 +14,9 @@
 
 static const rasura_region ram[] = {BOARD_RAM_BANKS};
 
-static const rasura_loader loader = {
+const uint8_t rom_fingerprint[8] = BOARD_FINGERPRINT;
+
+const rasura_loader rom_loader = {
     .device = &rom_device,
     .area = &rom_area,
     .repertoire = &rom_repertoire,
@@ -48,15 +50,16 @@ static void serve_reset(void)
 #ifdef BOARD_CYCLE_PICOJOULES
     /* Listening would use up much of a capacitor's charge. A verifier resets such a device first.
      */
-    rasura_loader_boot(&loader, board_started_by_capacitor() ? RASURA_LOADER_DEAF : BOARD_KNOCK_MS);
+    rasura_loader_boot(&rom_loader,
+                       board_started_by_capacitor() ? RASURA_LOADER_DEAF : BOARD_KNOCK_MS);
 #else
-    rasura_loader_boot(&loader, BOARD_KNOCK_MS);
+    rasura_loader_boot(&rom_loader, BOARD_KNOCK_MS);
 #endif
 }
 
 int32_t rom_call(uint8_t *bytes, size_t length, size_t capacity)
 {
-    return rasura_loader_call(&loader, bytes, length, capacity);
+    return rasura_loader_call(&rom_loader, bytes, length, capacity);
 }
 #else
 typedef char the_block_fits[sizeof(rasura_handover) <= ROM_HANDOVER_BYTES ? 1 : -1];
@@ -65,7 +68,7 @@ typedef char the_block_fits[sizeof(rasura_handover) <= ROM_HANDOVER_BYTES ? 1 : 
 static void serve_reset(void)
 {
     rasura_handover *block = (rasura_handover *)ROM_HANDOVER_ADDRESS;
-    rasura_loader_boot_latched(&loader, block);
+    rasura_loader_boot_latched(&rom_loader, block);
     rasura_wipe(block + 1, ROM_HANDOVER_BYTES - sizeof *block);
 }
 #endif

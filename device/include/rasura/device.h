@@ -12,12 +12,11 @@ extern "C" {
 enum {
     RASURA_ID_BYTES = 16,
     RASURA_DIGEST_BYTES = 32,
-    RASURA_VERIFIER_KEY_BYTES = 60, /* the root: an HSS public key in every suite */
-    RASURA_WORKING_KEY_BYTES = 68,  /* an XMSS public key, or an HSS one and then zeros */
-    RASURA_IDENTITY_FORMAT = 1,
-    RASURA_IDENTITY_FORMAT_OWN_SECRET = 2, /* the device draws its secret, and keeps it there */
-    RASURA_IDENTITY_FORMAT_CHARTER = 3,    /* the pages start with a rasura_charter */
-    RASURA_RELEASE_KEY_BYTES = 32,         /* SLH-DSA-SHA2-128s */
+    RASURA_VERIFIER_KEY_BYTES = 60,     /* the root: an HSS public key in every suite */
+    RASURA_WORKING_KEY_BYTES = 68,      /* an XMSS public key, or an HSS one and then zeros */
+    RASURA_IDENTITY_FORMAT = 1,         /* of the first ROM: a rasura_identity alone */
+    RASURA_IDENTITY_FORMAT_CHARTER = 3, /* the pages start with a rasura_charter */
+    RASURA_RELEASE_KEY_BYTES = 32,      /* SLH-DSA-SHA2-128s */
     RASURA_FACTORY_ID_BYTES = 16,
     RASURA_SUITE_LMS = 1,
     RASURA_SUITE_XMSS = 2
@@ -31,9 +30,7 @@ typedef enum rasura_option {
     RASURA_OPTION_MAC_ORDERS = 8
 } rasura_option;
 
-/* The start of the identity pages. Helper data follows if the board has a PUF, and then a CRC-32.
- * The last unit of the pages is the lock. Nothing here is secret, unless the device draws its
- * own secret: see rasura_own_secret. */
+/* The start of the identity pages. Their last unit is the lock. */
 typedef struct rasura_identity {
     uint8_t format;
     uint8_t suite;
@@ -61,7 +58,7 @@ typedef struct rasura_device {
     rasura_region data; /* not measured; an update keeps it, a restore empties it */
     rasura_region puf;  /* empty if the board has none */
     /* Set only if applications can reach neither identity nor journal, and there is no PUF. The
-     * device then draws its own secret, and mixes this with it. */
+     * seed is then bound to this in its place. */
     void (*factory_id)(uint8_t out[RASURA_FACTORY_ID_BYTES]);
 } rasura_device;
 

@@ -74,7 +74,11 @@ typedef struct rasura_erasure {
     rasura_cells ram; /* all RAM, asked for or not */
     uint32_t filled;
     rasura_writer writer;
+#if defined(RASURA_BOUND) && !RASURA_WITH_KL /* a default ROM has no stack to spare */
+    uint8_t closing[RASURA_CELL_BYTES];
+#else
     uint8_t closing[2 * RASURA_CELL_BYTES];
+#endif
 } rasura_erasure;
 
 /* Checks the start command in `message`. Changes no memory but `erasure`. */

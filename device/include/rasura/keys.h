@@ -57,7 +57,7 @@ void rasura_key_derive(uint8_t out[RASURA_KEY_BYTES], const uint8_t parent[RASUR
 void rasura_key_derive_for(uint8_t out[RASURA_KEY_BYTES], const uint8_t parent[RASURA_KEY_BYTES],
                            rasura_label label, const void *context, size_t length);
 
-/* The link root of a device that keeps no secret. */
+/* The link root of a device with the first ROM and no isolation. */
 void rasura_key_public_link_root(uint8_t out[RASURA_KEY_BYTES], const uint8_t device_id[16]);
 
 /* Writes the link key of one install, and returns its link address. */

@@ -10,14 +10,13 @@ extern "C" {
 #endif
 
 typedef enum rasura_ability {
-    RASURA_CAN_EXAMINE = 1,      /* takes EXAMINE */
-    RASURA_CAN_RAISE_BAUD = 2,   /* takes BAUD frames, up to `max_baud` */
-    RASURA_CAN_DRAW_SECRET = 4,  /* is enrolled with a rasura_own_secret, and takes SHARED_KEYS */
-    RASURA_CAN_ATTEST_BOOT = 8,  /* leaves its agent a boot key, for BOOT_ATTEST and RESTART */
-    RASURA_CAN_LOCK_SLOT = 16,   /* keeps applications from writing the slot */
-    RASURA_CAN_MARK_TAMPER = 32, /* remembers a slot that failed its check */
-    RASURA_CAN_MAC_ORDERS = 64,  /* is enrolled with a rasura_charter, and takes MAC orders */
-    RASURA_CAN_STAGE = 128,      /* installs from its staging region */
+    RASURA_CAN_EXAMINE = 1,           /* takes EXAMINE */
+    RASURA_CAN_RAISE_BAUD = 2,        /* takes BAUD frames, up to `max_baud` */
+    RASURA_CAN_ATTEST_BOOT = 8,       /* leaves its agent a boot key, for BOOT_ATTEST and RESTART */
+    RASURA_CAN_LOCK_SLOT = 16,        /* keeps applications from writing the slot */
+    RASURA_CAN_MARK_TAMPER = 32,      /* remembers a slot that failed its check */
+    RASURA_CAN_MAC_ORDERS = 64,       /* is enrolled with a rasura_charter, and takes MAC orders */
+    RASURA_CAN_STAGE = 128,           /* installs from its staging region */
     RASURA_CAN_ONLY_MAC_ORDERS = 256, /* takes no signed orders */
     RASURA_CAN_RENEW = 512,           /* takes RENEW */
     RASURA_CAN_REUSE_HELPER = 1024    /* its helper data is locked in: ENROL brings none */
@@ -41,14 +40,6 @@ typedef struct rasura_hello {
     uint8_t max_baud[4];
     uint8_t exposure; /* of rasura_exposure */
 } rasura_hello;
-
-/* What follows the tag of ENROL, for a device that draws its own secret. Its identity pages hold
- * the same structure, with the secret in place of the host's entropy. */
-typedef struct rasura_own_secret {
-    rasura_identity identity;
-    uint8_t entropy[RASURA_KEY_BYTES];
-    uint8_t crc[4];
-} rasura_own_secret;
 
 /* The reply to SHARED_KEYS, whose request is its tag alone. */
 typedef struct rasura_shared_keys {

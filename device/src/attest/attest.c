@@ -1,5 +1,6 @@
 #include "rasura/attest.h"
 
+#include "base/bound.h"
 #include "base/internal.h"
 #include "keys/isolation.h"
 #include "keys/suites.h"
@@ -13,12 +14,11 @@ typedef struct chain_link {
     rasura_next_key next;
 } chain_link;
 
-/* What the MAC vouches for. The reply to ATTEST stops before the condition; with MAC orders,
- * the next key follows at once. */
+/* What the MAC vouches for. The reply to ATTEST stops before the condition. */
 typedef struct findings {
+    rasura_attest_request request;
     rasura_evidence evidence;
     rasura_condition condition;
-    rasura_next_key room;
 } findings;
 
 /* Everything is worked out in private memory; the message only ever receives finished values. */
@@ -75,10 +75,11 @@ static rasura_status measure(uint8_t out[RASURA_DIGEST_BYTES], const rasura_devi
     return RASURA_OK;
 }
 
-static rasura_status answer(rasura_message *message, const uint8_t seed[RASURA_KEY_BYTES],
-                            const rasura_device *device, const rasura_attest_request *request,
-                            findings *found)
+RASURA_NOINLINE static rasura_status answer(rasura_message *message,
+                                            const uint8_t seed[RASURA_KEY_BYTES],
+                                            const rasura_device *device, findings *found)
 {
+    const rasura_attest_request *request = &found->request;
     const rasura_message_type type = (rasura_message_type)request->command.tag.type;
     const rasura_tag tag = {(uint8_t)(type | RASURA_MESSAGE_REPLY), RASURA_MESSAGE_VERSION};
     const rasura_identity *identity = rasura_device_identity(device);
@@ -99,19 +100,16 @@ static rasura_status answer(rasura_message *message, const uint8_t seed[RASURA_K
 
     chain_link link;
     uint8_t value[RASURA_DIGEST_BYTES];
-    size_t vouched_bytes = found_bytes;
     if (signs) {
         RASURA_TRY(make_link(&link, seed, identity, index));
-        if (has_mac_orders(identity)) { /* so that a verifier can pick the chain up anywhere */
-            rasura_copy((uint8_t *)found + found_bytes, &link.next, sizeof link.next);
-            vouched_bytes += sizeof link.next;
-        }
     }
     message->length = 0;
     append(message, &tag, sizeof tag);
-    append(message, found, found_bytes);
+    append(message, (const uint8_t *)found + sizeof *request, found_bytes);
     if (identity->options & RASURA_OPTION_MAC) {
-        rasura_command_mac(value, seed, type, request, sizeof *request, found, vouched_bytes);
+        /* With the next key under the MAC, a verifier can pick the chain up anywhere. */
+        rasura_command_mac(value, seed, type, found, sizeof *request + found_bytes, &link.next,
+                           signs && has_mac_orders(identity) ? sizeof link.next : 0);
         append(message, value, sizeof value);
     }
     if (!signs) {
@@ -132,18 +130,17 @@ rasura_status rasura_examine(const rasura_authority *authority,
                              const rasura_condition *condition, rasura_message *message)
 {
     const int examines = message->length && message->bytes[0] == RASURA_MESSAGE_EXAMINE;
-    rasura_attest_request request;
     findings found;
     uint8_t seed[RASURA_KEY_BYTES];
-    if (!is_isolated(authority->device)) {
+    if (!is_isolated(DEVICE_OF(authority))) {
         return RASURA_ERROR_UNSUPPORTED; /* any application could give the same answer */
     }
-    RASURA_TRY(rasura_command_open(&request, sizeof request,
+    RASURA_TRY(rasura_command_open(&found.request, sizeof found.request,
                                    examines ? RASURA_MESSAGE_EXAMINE : RASURA_MESSAGE_ATTEST,
                                    authority, message, seed));
     rasura_copy(found.evidence.install_id, install_id, RASURA_ID_BYTES);
     rasura_copy(&found.condition, condition, sizeof found.condition);
-    const rasura_status status = answer(message, seed, authority->device, &request, &found);
+    const rasura_status status = answer(message, seed, DEVICE_OF(authority), &found);
     rasura_wipe(seed, sizeof seed);
     return status;
 }

@@ -13,11 +13,6 @@
 #define RASURA_INLINE static inline
 #endif
 
-/* Defined as 1 where every byte counts, as in a default ROM. */
-#ifndef RASURA_COMPACT
-#define RASURA_COMPACT 0
-#endif
-
 /* The most blocks of SHA-256 between two calls of rasura_yield: about 30,000 instructions. */
 enum {
 #if defined(__thumb2__) || defined(RASURA_HOST)
@@ -80,6 +75,11 @@ static inline void store_be32(uint8_t out[4], uint32_t value)
     out[2] = (uint8_t)(value >> 8);
     out[3] = (uint8_t)value;
 #endif
+}
+
+static inline void copy_le32(uint8_t out[4], const uint8_t in[4])
+{
+    store_le32(out, load_le32(in));
 }
 
 static inline size_t smaller(size_t a, size_t b)

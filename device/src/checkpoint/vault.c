@@ -1,5 +1,6 @@
 #include "rasura/vault.h"
 
+#include "base/bound.h"
 #include "base/internal.h"
 
 /* Only a ROM with no staging is built with this as 0. No install ever comes back to it. */
@@ -117,11 +118,11 @@ RASURA_NOINLINE static int recall(rasura_vault_state *state, const rasura_journa
 static rasura_status succeed(const rasura_vault_store *store, rasura_vault_state *state,
                              int has_log)
 {
-    const rasura_port *port = store->journal->port;
+    const rasura_port *port = JOURNAL_OF(store)->port;
     const uint8_t slot = state->mark.slot;
     const uint8_t lost = state->mark.reinstalled || load_le32(state->mark.length) != 0;
     if (has_log && !state->mark.reinstalled) {
-        RASURA_TRY(rasura_journal_write(store->journal, RASURA_RECORD_CHECKPOINT_BEFORE, state,
+        RASURA_TRY(rasura_journal_write(JOURNAL_OF(store), RASURA_RECORD_CHECKPOINT_BEFORE, state,
                                         BEFORE_BYTES));
     }
     rasura_wipe(&state->mark, sizeof state->mark);
@@ -140,18 +141,18 @@ static rasura_status start_afresh(const rasura_vault_store *store, rasura_vault_
                                   int has_log)
 {
     const int may_recall = RASURA_STAGES && has_log;
-    if (!may_recall || !recall(state, store->journal, store->install_id)) {
+    if (!may_recall || !recall(state, JOURNAL_OF(store), store->install_id)) {
         if (may_recall) { /* a trial may have failed since the install before last ran */
-            (void)recall(state, store->journal, store->before_id);
+            (void)recall(state, JOURNAL_OF(store), store->before_id);
         }
         RASURA_TRY(succeed(store, state, has_log));
     }
     if (has_log) {
-        RASURA_TRY(write_log(store->journal, state));
+        RASURA_TRY(write_log(JOURNAL_OF(store), state));
     }
-    RASURA_TRY(rasura_journal_write(store->journal, RASURA_RECORD_CHECKPOINT_KEY,
+    RASURA_TRY(rasura_journal_write(JOURNAL_OF(store), RASURA_RECORD_CHECKPOINT_KEY,
                                     (uint8_t *)state + LOG_BYTES, OWNER_BYTES));
-    return has_log ? RASURA_OK : write_log(store->journal, state);
+    return has_log ? RASURA_OK : write_log(JOURNAL_OF(store), state);
 }
 
 static rasura_status serve(const rasura_vault_store *store, rasura_vault_request request,
@@ -160,9 +161,9 @@ static rasura_status serve(const rasura_vault_store *store, rasura_vault_request
     rasura_vault_mark mark;
     rasura_copy(&mark, &state->mark, sizeof mark);
     /* Without its log a key's epochs are unknown, so a lost log costs the key too. */
-    rasura_status log = read_log(state, store->journal);
+    rasura_status log = read_log(state, JOURNAL_OF(store));
     if (log != RASURA_OK ||
-        rasura_journal_read((uint8_t *)state + LOG_BYTES, OWNER_BYTES, store->journal,
+        rasura_journal_read((uint8_t *)state + LOG_BYTES, OWNER_BYTES, JOURNAL_OF(store),
                             RASURA_RECORD_CHECKPOINT_KEY) != RASURA_OK ||
         !rasura_equal(state->install_id, store->install_id, sizeof state->install_id)) {
         if (request != RASURA_VAULT_READ) {
@@ -174,7 +175,7 @@ static rasura_status serve(const rasura_vault_store *store, rasura_vault_request
         return RASURA_OK;
     }
     if (request == RASURA_VAULT_BEFORE) {
-        return state->mark.reinstalled ? read_before(state, store->journal)
+        return state->mark.reinstalled ? read_before(state, JOURNAL_OF(store))
                                        : RASURA_ERROR_NOT_FOUND;
     }
     const uint32_t writes = load_le32(state->writes);
@@ -191,7 +192,7 @@ static rasura_status serve(const rasura_vault_store *store, rasura_vault_request
     }
     rasura_copy(&state->mark, &mark, sizeof mark);
     state->mark.reserved = 0;
-    return write_log(store->journal, state);
+    return write_log(JOURNAL_OF(store), state);
 }
 
 RASURA_NOINLINE static uint8_t held_slot(const rasura_journal *journal)

@@ -8,7 +8,7 @@ enum {
     SIGNATURE_VALUES = SIGNATURE_RANDOMISER + VALUE_BYTES
 };
 
-size_t rasura_lmots_signature_bytes(uint32_t type)
+RASURA_NOINLINE size_t rasura_lmots_signature_bytes(uint32_t type)
 {
     static const uint16_t bytes[] = {
         RASURA_LMOTS_W1_SIGNATURE_BYTES,

@@ -20,30 +20,19 @@ void rasura_lms_node(uint8_t out[32], rasura_lmots *work, uint32_t number, const
     rasura_sha256_final(&work->hash, out);
 }
 
-typedef struct tree_shape {
-    uint32_t leaves;
-    uint32_t path_bytes;
-} tree_shape;
-
-/* Returns null if the key's tree type is unknown. A table, because 16-bit chips have no
- * instruction to multiply, or to shift a long by a variable. */
-static const tree_shape *shape_of(const uint8_t key[RASURA_LMS_KEY_BYTES])
+/* Returns the height of the key's tree, or 0 if its type is unknown. */
+static unsigned height_of(const uint8_t key[RASURA_LMS_KEY_BYTES])
 {
-    static const tree_shape shapes[] = {
-        {1UL << 5, 5 * NODE_BYTES},   {1UL << 10, 10 * NODE_BYTES}, {1UL << 15, 15 * NODE_BYTES},
-        {1UL << 20, 20 * NODE_BYTES}, {1UL << 25, 25 * NODE_BYTES},
-    };
-    const uint32_t type = load_be32(key);
-    return type >= RASURA_LMS_H5 && type <= RASURA_LMS_H25 ? &shapes[type - RASURA_LMS_H5] : NULL;
+    const uint32_t rank = load_be32(key) - RASURA_LMS_H5;
+    return rank <= RASURA_LMS_H25 - RASURA_LMS_H5 ? 5 * ((unsigned)rank + 1) : 0;
 }
 
 /* Returns the length of this key's signatures, or 0 if either of its types is unknown. */
 static size_t signature_bytes(const uint8_t key[RASURA_LMS_KEY_BYTES])
 {
     const size_t one_time = rasura_lmots_signature_bytes(load_be32(key + KEY_LMOTS_TYPE));
-    const tree_shape *shape = shape_of(key);
-    return one_time > 0 && shape ? FIELD_BYTES + one_time + FIELD_BYTES + (size_t)shape->path_bytes
-                                 : 0;
+    const size_t path = (size_t)height_of(key) * NODE_BYTES;
+    return one_time > 0 && path > 0 ? FIELD_BYTES + one_time + FIELD_BYTES + path : 0;
 }
 
 rasura_status rasura_lms_verify(const uint8_t *key, size_t key_length, const void *message,
@@ -62,10 +51,15 @@ rasura_status rasura_lms_verify(const uint8_t *key, size_t key_length, const voi
     if (signature_length != expected_length) {
         return RASURA_ERROR_MALFORMED;
     }
-    const tree_shape *shape = shape_of(key);
-    const uint8_t *path = signature + signature_length - (size_t)shape->path_bytes;
+    /* By steps, since 16-bit chips have no instruction to shift a long by a variable. */
+    const uint8_t *path = signature + signature_length;
+    uint32_t leaves = 1;
+    for (unsigned height = height_of(key); height > 0; height--) {
+        path -= NODE_BYTES;
+        leaves *= 2;
+    }
     const uint32_t leaf = load_be32(signature);
-    if (leaf >= shape->leaves || !rasura_equal(path - FIELD_BYTES, key, FIELD_BYTES)) {
+    if (leaf >= leaves || !rasura_equal(path - FIELD_BYTES, key, FIELD_BYTES)) {
         return RASURA_ERROR_MALFORMED;
     }
 
@@ -75,7 +69,7 @@ rasura_status rasura_lms_verify(const uint8_t *key, size_t key_length, const voi
     if (status != RASURA_OK) {
         return status;
     }
-    uint32_t number = shape->leaves + leaf;
+    uint32_t number = leaves + leaf;
     rasura_lms_node(node, &work, number, node, NULL);
     for (; number > 1; number /= 2, path += NODE_BYTES) {
         const int on_right = number % 2 == 1;

@@ -46,10 +46,11 @@ enum {
     TYPE_FORS_ROOTS
 };
 
+static const uint8_t zeros[N] = {0};
+
 /* Starts a hash with the public seed, padded to a block. */
 static void start_seeded(rasura_sha256 *hash, const rasura_slhdsa *context)
 {
-    static const uint8_t zeros[N] = {0};
     rasura_sha256_init(hash);
     for (size_t at = 0; at < RASURA_SHA256_BLOCK_BYTES; at += N) {
         rasura_sha256_update(hash, at ? zeros : context->key, N);
@@ -131,23 +132,23 @@ static unsigned digit(const rasura_slhdsa *context, unsigned number)
 /* Algorithm 20, to line 13. The digest's indices land where the address has them. */
 RASURA_NOINLINE static void take_randomiser(rasura_slhdsa *context)
 {
-    static const uint8_t zeros[4] = {0}; /* an empty context of a pure signature; MGF1's counter */
     rasura_sha256 *const hash = &context->sum;
     uint8_t *const block = context->block;
-    uint8_t digest[RASURA_SHA256_BYTES];
+    uint8_t *const digest = block + (size_t)2 * N;
+    /* The block is all zeros so far. Two of them follow the key: a pure signature, no context. */
+    rasura_copy(block, context->item, N);
+    rasura_copy(block + N, context->key, RASURA_SLHDSA_KEY_BYTES);
     rasura_sha256_init(hash);
-    rasura_sha256_update(hash, context->item, N);
-    rasura_sha256_update(hash, context->key, RASURA_SLHDSA_KEY_BYTES);
-    rasura_sha256_update(hash, zeros, 2);
+    rasura_sha256_update(hash, block, N + RASURA_SLHDSA_KEY_BYTES + 2);
     rasura_sha256_update(hash, context->message, context->message_length);
     rasura_sha256_final(hash, digest);
 
+    /* MGF1 of R, the public seed and that digest, with a counter of 0. */
     rasura_sha256_init(hash);
-    rasura_sha256_update(hash, context->item, N);
-    rasura_sha256_update(hash, context->key, N);
-    rasura_sha256_update(hash, digest, sizeof digest);
-    rasura_sha256_update(hash, zeros, sizeof zeros);
+    rasura_sha256_update(hash, block, RASURA_SHA256_BLOCK_BYTES);
+    rasura_sha256_update(hash, zeros, 4);
     rasura_sha256_final(hash, digest);
+    rasura_wipe(block, AT_NODE);
 
     const uint8_t *const indices = digest + sizeof context->digits;
     rasura_copy(context->digits, digest, sizeof context->digits);
@@ -265,7 +266,8 @@ void rasura_slhdsa_init(rasura_slhdsa *context, const uint8_t key[32], const voi
     context->message_length = length;
 }
 
-void rasura_slhdsa_update(rasura_slhdsa *context, const uint8_t *signature, size_t length)
+RASURA_NOINLINE void rasura_slhdsa_update(rasura_slhdsa *context, const uint8_t *signature,
+                                          size_t length)
 {
     while (length > 0) {
         if (context->part >= WHOLE) {

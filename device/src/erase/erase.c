@@ -1,5 +1,6 @@
 #include "rasura/erase.h"
 
+#include "base/bound.h"
 #include "base/internal.h"
 #include "keys/isolation.h"
 #include "protocols.h"
@@ -32,7 +33,7 @@ static int shares_a_key(const rasura_device *device)
 /* MACs the proof, if the device shares a key. Otherwise a stand-in could answer for it. */
 RASURA_NOINLINE static rasura_status vouch(rasura_erase_proof *proof, const rasura_erasure *erasure)
 {
-    const rasura_device *device = erasure->authority->device;
+    const rasura_device *device = DEVICE_OF(erasure->authority);
     uint8_t seed[RASURA_KEY_BYTES];
     rasura_wipe(proof->mac, sizeof proof->mac);
     if (shares_a_key(device)) {
@@ -86,7 +87,7 @@ static rasura_status choose(rasura_erasure *erasure, const rasura_repertoire *re
     }
     erasure->protocol = *protocol;
     erasure->hash = *hash;
-    return *protocol && *hash && rasura_hash_usable(*hash, erasure->authority->device->port)
+    return *protocol && *hash && rasura_hash_usable(*hash, DEVICE_OF(erasure->authority)->port)
                ? RASURA_OK
                : RASURA_ERROR_UNSUPPORTED;
 }
@@ -109,20 +110,20 @@ rasura_status rasura_erase_accept(rasura_erasure *erasure, rasura_authority *aut
     erasure->cells.count =
         erasure->flash_cells + (memories & RASURA_ERASE_RAM ? erasure->ram.count : 0);
     erasure->filled = 0;
-    rasura_writer_start(&erasure->writer, authority->device->port, NULL);
+    rasura_writer_start(&erasure->writer, DEVICE_OF(authority)->port, NULL);
     if (ram_cells <= erasure->protocol->spared_cells || !erasure->cells.count ||
         memories > (RASURA_ERASE_FLASH | RASURA_ERASE_RAM) ||
         (erasure->protocol->fits && !erasure->protocol->fits(erasure))) {
         return RASURA_ERROR_MALFORMED;
     }
-    return can_vouch(authority->device);
+    return can_vouch(DEVICE_OF(authority));
 }
 
 rasura_status rasura_erase_begin(rasura_erasure *erasure)
 {
     for (const rasura_region *flash = erasure->cells.regions; flash < erasure->ram.regions;
          flash++) {
-        RASURA_TRY(rasura_flash_erase(erasure->authority->device->port, *flash));
+        RASURA_TRY(rasura_flash_erase(DEVICE_OF(erasure->authority)->port, *flash));
     }
     if (erasure->protocol->label) {
         RASURA_TRY(erasure->protocol->label(erasure));
@@ -154,7 +155,8 @@ rasura_status rasura_erase_store(rasura_erasure *erasure, const uint8_t *fill, s
     return RASURA_OK;
 }
 
-rasura_status rasura_erase_fill(rasura_erasure *erasure, uint32_t offset, size_t length)
+RASURA_NOINLINE rasura_status rasura_erase_fill(rasura_erasure *erasure, uint32_t offset,
+                                                size_t length)
 {
     if (offset != erasure->filled) {
         return RASURA_OK;

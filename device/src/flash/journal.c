@@ -7,6 +7,7 @@
  * one after another. A walk steps over a sheet as over any entry, so notes do not slow it down. */
 #include "rasura/journal.h"
 
+#include "base/bound.h"
 #include "flash/shape.h"
 
 #ifndef RASURA_LATCHED
@@ -26,11 +27,14 @@ enum {
     HAS_NOTES = sizeof(size_t) > 2 && !RASURA_LATCHED
 };
 
-/* A call saves flash, but costs stack that a smaller chip does not have. */
+/* A smaller chip is short of stack. There, what is SHARED adds no frame, and no STEP adds its
+ * locals to another's. Elsewhere the compiler may do what saves flash. */
 #if SIZE_MAX > 0xffff
 #define SHARED static
+#define STEP static
 #else
 #define SHARED RASURA_INLINE
+#define STEP RASURA_NOINLINE static
 #endif
 
 /* The CRC-32 of any bytes that end with their own. */
@@ -51,28 +55,28 @@ typedef struct search {
 
 static size_t size_of(const page *in)
 {
-    return rasura_flash_sector(in->port, in->start);
+    return rasura_flash_sector(PORT_OF(in), in->start);
 }
 
 static size_t entry_bytes(const page *in, size_t length)
 {
-    return in_units(in->port, OVERHEAD + length);
+    return in_units(PORT_OF(in), OVERHEAD + length);
 }
 
 /* Damage reads as 0, which is neither a header nor a serial number. */
 static uint32_t word_at(const page *in, size_t offset)
 {
     uint8_t word[WORD];
-    RASURA_IGNORE(rasura_flash_read(in->port, word, in->start + offset, WORD));
+    RASURA_IGNORE(rasura_flash_read(PORT_OF(in), word, in->start + offset, WORD));
     return load_le32(word);
 }
 
 /* Whether the unit that starts with this word is blank. */
 RASURA_INLINE int is_blank(const page *in, size_t offset, uint32_t word)
 {
-    const size_t unit = unit_of(in->port);
+    const size_t unit = unit_of(PORT_OF(in));
     return word == UINT32_MAX &&
-           (unit == WORD || rasura_flash_is_blank(in->port, in->start + offset, unit));
+           (unit == WORD || rasura_flash_is_blank(PORT_OF(in), in->start + offset, unit));
 }
 
 static uint32_t header_of(unsigned kind, size_t length)
@@ -85,7 +89,7 @@ static int is_whole(const page *in, size_t entry, size_t length)
     uint32_t crc = 0;
     for (size_t at = 0; at < OVERHEAD + length; at += WORD) {
         uint8_t word[WORD];
-        if (rasura_flash_read(in->port, word, in->start + entry + at, WORD) != RASURA_OK) {
+        if (rasura_flash_read(PORT_OF(in), word, in->start + entry + at, WORD) != RASURA_OK) {
             return 0;
         }
         crc = rasura_crc32(crc, word, WORD);
@@ -94,14 +98,14 @@ static int is_whole(const page *in, size_t entry, size_t length)
 }
 
 /* Returns the serial number that a page claims. */
-RASURA_NOINLINE static uint32_t serial_of(const page *in)
+STEP uint32_t serial_of(const page *in)
 {
     return word_at(in, 0) == header_of(KIND_SERIAL, WORD) ? word_at(in, WORD) : 0;
 }
 
-RASURA_NOINLINE static void find_newest(page *newest, const rasura_journal *journal)
+STEP void find_newest(page *newest, const rasura_journal *journal)
 {
-    page next = {journal->port, journal->pages.start, 0};
+    page next = {PORT_OF(journal), journal->pages.start, 0};
     *newest = next;
     for (; (size_t)(next.start - journal->pages.start) < journal->pages.length;
          next.start += size_of(&next)) {
@@ -129,7 +133,7 @@ static search walk(const page *in, unsigned kind, size_t limit)
         }
         if ((header ^ header_of(0, length)) >> 24 || length % WORD ||
             OVERHEAD + length > end - found.free) {
-            found.free += unit_of(in->port); /* a torn header, after which nothing was written */
+            found.free += unit_of(PORT_OF(in)); /* a torn header, after which nothing was written */
             continue;
         }
         if (header == header_of(kind, length)) {
@@ -159,15 +163,15 @@ typedef struct draft {
     uint8_t kind, length;
 } draft;
 
-RASURA_NOINLINE static rasura_status put(const draft *entry)
+STEP rasura_status put(const draft *entry)
 {
     rasura_writer writer;
     uint8_t word[WORD];
-    rasura_writer_start(&writer, entry->to.port, entry->to.start + entry->offset);
+    rasura_writer_start(&writer, PORT_OF(&entry->to), entry->to.start + entry->offset);
     if (entry->kind == KIND_CARRIED) {
         for (size_t at = 0; at < (size_t)OVERHEAD + entry->length; at += WORD) {
             /* A read that fails leaves an entry that is not whole. */
-            RASURA_IGNORE(rasura_flash_read(writer.port, word, entry->source + at, WORD));
+            RASURA_IGNORE(rasura_flash_read(PORT_OF(&writer), word, entry->source + at, WORD));
             rasura_writer_put(&writer, word, WORD);
         }
     } else {
@@ -180,7 +184,7 @@ RASURA_NOINLINE static rasura_status put(const draft *entry)
     return rasura_writer_finish(&writer);
 }
 
-RASURA_NOINLINE static rasura_status append(draft *entry)
+STEP rasura_status append(draft *entry)
 {
     if ((size_t)OVERHEAD + entry->length > size_of(&entry->to) - entry->offset) {
         return RASURA_ERROR_SPACE;
@@ -201,13 +205,13 @@ static rasura_status append_record(draft *entry, uint8_t kind, const void *recor
     return append(entry);
 }
 
-RASURA_NOINLINE static size_t free_offset(const page *in)
+STEP size_t free_offset(const page *in)
 {
     return walk(in, KIND_SERIAL, size_of(in)).free;
 }
 
 /* Drafts a copy of the live entry of a kind. Returns whether there is one. */
-RASURA_NOINLINE static int carry(draft *entry, const page *from, unsigned kind)
+STEP int carry(draft *entry, const page *from, unsigned kind)
 {
     const search live = find(from, kind);
     entry->source = from->start + live.entry;
@@ -223,13 +227,13 @@ SHARED void step_on(page *to, const rasura_region *pages)
 }
 
 /* Moves on round the ring, to a page that it erases. */
-RASURA_NOINLINE static rasura_status turn_page(draft *entry, const rasura_region *pages)
+STEP rasura_status turn_page(draft *entry, const rasura_region *pages)
 {
     page *const to = &entry->to;
     step_on(to, pages);
     to->serial++;
     entry->offset = entry_bytes(to, WORD);
-    return to->port->erase(to->port->context, to->start);
+    return PORT_OF(to)->erase(PORT_OF(to)->context, to->start);
 }
 
 /* A note's top bits count the zeros in the others: a Berger code. A torn write or erase leaves ones
@@ -246,7 +250,7 @@ static uint32_t sealed(uint32_t note)
 /* Returns the live note, sealed, or 0. `*free` is where the next can go, or 0 for a new sheet. */
 static uint32_t find_note(size_t *free, const page *in, unsigned kind)
 {
-    const size_t unit = unit_of(in->port);
+    const size_t unit = unit_of(PORT_OF(in));
     int is_open = 1;
     *free = 0;
     for (search sheet = walk(in, SHEET | kind, size_of(in)); sheet.entry;
@@ -270,7 +274,7 @@ static rasura_status put_word(const page *to, size_t offset, uint32_t value)
 {
     uint8_t word[WORD];
     store_le32(word, value);
-    RASURA_TRY(rasura_flash_write(to->port, to->start + offset, word, WORD));
+    RASURA_TRY(rasura_flash_write(PORT_OF(to), to->start + offset, word, WORD));
     return word_at(to, offset) == value ? RASURA_OK : RASURA_ERROR_HARDWARE;
 }
 
@@ -283,7 +287,7 @@ static rasura_status append_sheet(draft *entry, unsigned kind, size_t length, ui
     }
     entry->offset += entry_bytes(to, length);
     RASURA_TRY(put_word(to, offset, header_of(SHEET | kind, length)));
-    return put_word(to, offset + unit_of(to->port), first);
+    return put_word(to, offset + unit_of(PORT_OF(to)), first);
 }
 
 /* Copies the live note of a kind, if there is one, to a sheet that it fills. */
@@ -291,7 +295,8 @@ static rasura_status carry_note(draft *entry, const page *from, unsigned kind)
 {
     size_t free;
     const uint32_t note = find_note(&free, from, kind);
-    return note ? append_sheet(entry, kind, 2 * unit_of(from->port) - OVERHEAD, note) : RASURA_OK;
+    return note ? append_sheet(entry, kind, 2 * unit_of(PORT_OF(from)) - OVERHEAD, note)
+                : RASURA_OK;
 }
 
 uint32_t rasura_journal_note(const rasura_journal *journal, rasura_record_kind kind)
@@ -305,7 +310,7 @@ uint32_t rasura_journal_note(const rasura_journal *journal, rasura_record_kind k
 rasura_status rasura_journal_jot(const rasura_journal *journal, rasura_record_kind kind,
                                  uint32_t note)
 {
-    if (!HAS_NOTES || unit_of(journal->port) > WIDEST_NOTE || note >> RASURA_NOTE_BITS ||
+    if (!HAS_NOTES || unit_of(PORT_OF(journal)) > WIDEST_NOTE || note >> RASURA_NOTE_BITS ||
         kind < 1 || kind > RASURA_RECORD_LAST_KIND) {
         return RASURA_ERROR_UNSUPPORTED;
     }
@@ -345,7 +350,7 @@ rasura_status rasura_journal_read(void *out, size_t length, const rasura_journal
         rasura_wipe(out, length);
         return record ? RASURA_ERROR_MALFORMED : RASURA_ERROR_NOT_FOUND;
     }
-    return rasura_flash_read(journal->port, out, record, length);
+    return rasura_flash_read(PORT_OF(journal), out, record, length);
 }
 
 const uint8_t *rasura_journal_locate(size_t length, const rasura_journal *journal,
@@ -384,7 +389,8 @@ rasura_status rasura_journal_write(const rasura_journal *journal, rasura_record_
                                    const void *record, size_t length)
 {
     if (length % WORD || length > RASURA_RECORD_MAX_BYTES || kind < 1 ||
-        kind > RASURA_RECORD_LAST_KIND || rasura_flash_sectors(journal->port, journal->pages) < 2) {
+        kind > RASURA_RECORD_LAST_KIND ||
+        rasura_flash_sectors(PORT_OF(journal), journal->pages) < 2) {
         return RASURA_ERROR_MALFORMED;
     }
     page current;
@@ -415,6 +421,6 @@ rasura_status rasura_journal_keep_only(const rasura_journal *journal, unsigned k
         if (entry.to.start == kept) {
             return RASURA_OK;
         }
-        RASURA_TRY(journal->port->erase(journal->port->context, entry.to.start));
+        RASURA_TRY(PORT_OF(journal)->erase(PORT_OF(journal)->context, entry.to.start));
     }
 }

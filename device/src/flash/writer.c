@@ -1,4 +1,5 @@
 /* The only caller of a port's `program`. */
+#include "base/bound.h"
 #include "flash/shape.h"
 
 void rasura_writer_start(rasura_writer *writer, const rasura_port *port, uint8_t *flash)
@@ -11,7 +12,7 @@ void rasura_writer_start(rasura_writer *writer, const rasura_port *port, uint8_t
 
 rasura_status rasura_writer_put(rasura_writer *writer, const void *data, size_t length)
 {
-    const rasura_port *port = writer->port;
+    const rasura_port *port = PORT_OF(writer);
     const uint8_t *next = data;
     while (length && writer->status == RASURA_OK) {
         /* Whole units go straight from the caller. */
@@ -39,7 +40,7 @@ void rasura_writer_skip(rasura_writer *writer, size_t length)
 {
     const uint8_t erased = RASURA_ERASED;
     while (length && writer->status == RASURA_OK) {
-        const size_t whole = writer->held ? 0 : length & ~(unit_of(writer->port) - 1);
+        const size_t whole = writer->held ? 0 : length & ~(unit_of(PORT_OF(writer)) - 1);
         writer->at += whole;
         length -= whole;
         if (length) {
@@ -51,7 +52,7 @@ void rasura_writer_skip(rasura_writer *writer, size_t length)
 
 rasura_status rasura_writer_finish(rasura_writer *writer)
 {
-    const rasura_port *port = writer->port;
+    const rasura_port *port = PORT_OF(writer);
     if (writer->held && writer->status == RASURA_OK) {
         while (writer->held < unit_of(port)) {
             writer->unit[writer->held++] = RASURA_ERASED;

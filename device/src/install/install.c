@@ -1,5 +1,6 @@
 #include "rasura/install.h"
 
+#include "base/bound.h"
 #include "base/internal.h"
 #include "keys/isolation.h"
 #include "keys/suites.h"
@@ -82,9 +83,6 @@ uint32_t rasura_install_link_key(uint8_t out[RASURA_LINK_KEY_BYTES],
     const rasura_identity *identity = rasura_device_identity(device);
     uint8_t root[RASURA_KEY_BYTES];
     rasura_key_derive(root, seed, RASURA_LABEL_LINK_ROOT, 0);
-    if (!is_isolated(device) && identity->format == RASURA_IDENTITY_FORMAT) {
-        rasura_key_public_link_root(root, identity->device_id);
-    }
     if (has_mac_orders(identity)) {
         rasura_key_derive_for(root, root, RASURA_LABEL_SALTED_LINK_ROOT, record->link_salt,
                               sizeof record->link_salt);
@@ -100,14 +98,17 @@ rasura_status rasura_install_retire(const rasura_device *device)
         /* An application or a fill may have written where the journal expects blank words. */
         return rasura_flash_erase(device->port, device->journal.pages);
     }
-    rasura_installation current, retired;
+    rasura_installation current;
     rasura_install_current(&current, device);
     if (load_le32(current.release.size) == 0) {
         return RASURA_OK;
     }
-    rasura_wipe(&retired, sizeof retired);
-    rasura_copy(retired.release.version, current.release.version, RASURA_VERSION_BYTES);
-    return rasura_journal_write(&device->journal, RASURA_RECORD_INSTALL, &retired, sizeof retired);
+    enum {
+        AFTER_VERSION = offsetof(rasura_release, install_id)
+    };
+    store_le32(current.release.size, 0);
+    rasura_wipe((uint8_t *)&current + AFTER_VERSION, sizeof current - AFTER_VERSION);
+    return rasura_journal_write(&device->journal, RASURA_RECORD_INSTALL, &current, sizeof current);
 }
 
 static int is_downgrade(const rasura_release *offered, const rasura_device *device)
@@ -149,12 +150,12 @@ rasura_status rasura_install_admit(rasura_installation *out, const rasura_device
     if (!rasura_equal(package->board, board, sizeof package->board)) {
         return RASURA_ERROR_ADDRESSEE;
     }
-    rasura_copy(out->release.size, package->size, sizeof package->size);
+    copy_le32(out->release.size, package->size);
     rasura_copy(out->release.version, package->rank, sizeof package->rank);
     rasura_copy(out->release.install_id, terms->install_id, sizeof terms->install_id);
     rasura_copy(out->release.digest, package->digest, sizeof package->digest);
     rasura_copy(out->link_salt, terms->link_salt, sizeof terms->link_salt);
-    rasura_copy(out->security_number, package->security_number, sizeof package->security_number);
+    copy_le32(out->security_number, package->security_number);
     return admit(out, device, terms->flags);
 }
 
@@ -163,7 +164,7 @@ static rasura_status open_install(rasura_installation *record, uint8_t *flags,
                                   rasura_authority *authority, const uint8_t board[8],
                                   const rasura_message *message)
 {
-    const rasura_device *device = authority->device;
+    const rasura_device *device = DEVICE_OF(authority);
     const int by_mac = !RASURA_WITH_SIGNED_ORDERS || rasura_device_takes_macs(device);
     union {
         rasura_install_order by_mac;
@@ -201,7 +202,7 @@ rasura_status rasura_install_begin(rasura_install *install, rasura_authority *au
                                    const uint8_t board[8], int proved,
                                    const rasura_message *message)
 {
-    const rasura_device *device = authority->device;
+    const rasura_device *device = DEVICE_OF(authority);
     uint8_t flags;
     RASURA_TRY(open_install(&install->record, &flags, authority, board, message));
     if ((flags & RASURA_INSTALL_AFTER_PROOF) && !proved) {
@@ -238,9 +239,10 @@ rasura_status rasura_install_write(rasura_install *install, uint32_t offset, con
     return rasura_writer_put(&install->writer, data, length);
 }
 
-rasura_status rasura_install_finish(rasura_install *install)
+/* Not inlined, since its caller's frame must leave room for an erasure. */
+RASURA_NOINLINE rasura_status rasura_install_finish(rasura_install *install)
 {
-    const rasura_device *device = install->device;
+    const rasura_device *device = DEVICE_OF(install);
     const rasura_installation *record = &install->record;
     rasura_state state;
     RASURA_TRY(rasura_writer_finish(&install->writer));
@@ -248,7 +250,7 @@ rasura_status rasura_install_finish(rasura_install *install)
     rasura_state_read(&state, device);
     if (is_isolated(device) &&
         load_le32(record->security_number) > load_le32(state.security_number)) {
-        rasura_copy(state.security_number, record->security_number, sizeof state.security_number);
+        copy_le32(state.security_number, record->security_number);
         RASURA_TRY(rasura_state_write(device, &state));
     }
     /* One record is both install id and valid mark, so no cut can leave one without the other. */

@@ -1,5 +1,6 @@
 #include "rasura/command.h"
 
+#include "base/bound.h"
 #include "base/internal.h"
 #include "isolation.h"
 #include "rasura/hmac.h"
@@ -83,7 +84,7 @@ static rasura_status report_generation(const rasura_authority *authority, rasura
 
 rasura_status rasura_authority_advance(rasura_authority *authority, rasura_message *message)
 {
-    const rasura_device *device = authority->device;
+    const rasura_device *device = DEVICE_OF(authority);
     if (message->length == sizeof(rasura_tag)) {
         return report_generation(authority, message);
     }
@@ -111,7 +112,7 @@ rasura_status rasura_authority_advance(rasura_authority *authority, rasura_messa
  * and one that is not spent ends with the next boot. Asking for one wears no flash. */
 static rasura_status derive_nonce(rasura_authority *authority)
 {
-    const rasura_device *device = authority->device;
+    const rasura_device *device = DEVICE_OF(authority);
     uint8_t key[RASURA_KEY_BYTES];
     uint8_t counts[8];
     rasura_state state;
@@ -130,9 +131,9 @@ static rasura_status derive_nonce(rasura_authority *authority)
 rasura_status rasura_authority_challenge(uint8_t out[RASURA_NONCE_BYTES],
                                          rasura_authority *authority)
 {
-    const rasura_port *port = authority->device->port;
+    const rasura_port *port = DEVICE_OF(authority)->port;
     authority->nonce_unspent = 0;
-    RASURA_TRY(SERVES_LATCH && !port->random && is_isolated(authority->device)
+    RASURA_TRY(SERVES_LATCH && !port->random && is_isolated(DEVICE_OF(authority))
                    ? derive_nonce(authority)
                    : port->random(port->context, authority->nonce, RASURA_NONCE_BYTES));
     authority->nonce_unspent = 1;
@@ -177,7 +178,7 @@ rasura_status rasura_command_open(void *out, size_t size, rasura_message_type ty
                                   const rasura_authority *authority, const rasura_message *message,
                                   uint8_t *seed)
 {
-    return open_order(out, size, type, authority->device, authority, message, seed);
+    return open_order(out, size, type, DEVICE_OF(authority), authority, message, seed);
 }
 
 rasura_status rasura_order_open(void *out, size_t size, rasura_message_type type,
@@ -193,7 +194,7 @@ rasura_status rasura_order_open(void *out, size_t size, rasura_message_type type
 rasura_status rasura_command_open_once(void *out, size_t size, rasura_message_type type,
                                        rasura_authority *authority, const rasura_message *message)
 {
-    const rasura_device *device = authority->device;
+    const rasura_device *device = DEVICE_OF(authority);
     const uint8_t *nonce = (const uint8_t *)out + sizeof(rasura_command);
     uint8_t seed[RASURA_KEY_BYTES];
     if (rasura_device_enrolment(device) != RASURA_LOCKED) {

@@ -14,21 +14,14 @@ int rasura_device_is_isolated(const rasura_device *device)
     return is_isolated(device);
 }
 
-static size_t before_helper(const uint8_t *pages)
+static size_t before_crc(int with_helper)
 {
-    return pages[0] == RASURA_IDENTITY_FORMAT_CHARTER ? sizeof(rasura_charter)
-           : pages[0] == RASURA_IDENTITY_FORMAT       ? sizeof(rasura_identity)
-                                                      : sizeof(rasura_identity) + RASURA_KEY_BYTES;
-}
-
-static size_t before_crc(const uint8_t *pages, int with_helper)
-{
-    return before_helper(pages) + (with_helper ? RASURA_PUF_HELPER_BYTES : 0);
+    return sizeof(rasura_charter) + (with_helper ? RASURA_PUF_HELPER_BYTES : 0);
 }
 
 static int is_whole(const uint8_t *pages, size_t crc_at)
 {
-    return pages[0] && pages[0] <= RASURA_IDENTITY_FORMAT_CHARTER &&
+    return pages[0] == RASURA_IDENTITY_FORMAT_CHARTER &&
            rasura_crc32(0, pages, crc_at) == load_le32(pages + crc_at);
 }
 
@@ -50,10 +43,7 @@ static rasura_enrolment stage_of_pages(const rasura_device *device)
         return RASURA_LOCKED;
     }
     /* A torn erase damages the lock's unit too, but leaves no whole identity. */
-    if (rasura_flash_readable(port, pages, RASURA_WORD_BYTES) != RASURA_OK) {
-        return RASURA_BLANK;
-    }
-    const size_t crc_at = before_crc(pages, has_puf(device));
+    const size_t crc_at = before_crc(has_puf(device));
     if (rasura_flash_readable(port, pages, crc_at + RASURA_WORD_BYTES) != RASURA_OK ||
         !is_whole(pages, crc_at)) {
         return RASURA_BLANK;
@@ -91,9 +81,7 @@ static int can_serve(const rasura_identity *identity, const rasura_device *devic
     if (behind_latch && (!has_mac || (identity->options & RASURA_OPTION_FAST_BOOT))) {
         return 0;
     }
-    if (identity->options & RASURA_OPTION_MAC_ORDERS
-            ? !has_mac || identity->format != RASURA_IDENTITY_FORMAT_CHARTER
-            : !RASURA_WITH_SIGNED_ORDERS) {
+    if (identity->options & RASURA_OPTION_MAC_ORDERS ? !has_mac : !RASURA_WITH_SIGNED_ORDERS) {
         return 0;
     }
     return identity->suite == RASURA_SUITE_LMS || uses_xmss(identity);
@@ -126,16 +114,11 @@ static rasura_status move_in(const rasura_device *device, rasura_charter *charte
         RASURA_TRY(rasura_flash_erase(port, device->identity));
         RASURA_TRY(rasura_flash_erase(port, journal->pages));
     }
-    if (charter->identity.format != RASURA_IDENTITY_FORMAT_CHARTER) {
-        if (charter->identity.format == RASURA_IDENTITY_FORMAT_OWN_SECRET) {
-            rasura_wipe(charter->release_key, RASURA_KEY_BYTES);
-            RASURA_TRY(rasura_journal_write(journal, RASURA_RECORD_SALT, secret, RASURA_KEY_BYTES));
-        }
-    } else if (is_isolated(device)) {
+    if (is_isolated(device)) {
         rasura_state state;
         rasura_state_read(&state, device);
         rasura_wipe(&state, offsetof(rasura_state, order_count));
-        rasura_wipe(state.security_number, sizeof state.security_number);
+        store_le32(state.security_number, 0);
         rasura_copy(state.release_key, charter->release_key, sizeof state.release_key);
         state.marks = keeps_pages ? RASURA_MARK_UNLOCKED : 0;
         rasura_wipe(charter->entropy, sizeof charter->entropy);
@@ -157,7 +140,7 @@ rasura_status rasura_device_enrol(const rasura_device *device, uint8_t *pages, s
         return RASURA_ERROR_STATE;
     }
     const int keeps_pages = rasura_device_keeps_pages(device);
-    const size_t crc_at = length ? before_crc(pages, has_puf(device) && !keeps_pages) : 0;
+    const size_t crc_at = before_crc(has_puf(device) && !keeps_pages);
     if (length != crc_at + RASURA_WORD_BYTES || !is_whole(pages, crc_at)) {
         return RASURA_ERROR_MALFORMED;
     }
@@ -165,10 +148,7 @@ rasura_status rasura_device_enrol(const rasura_device *device, uint8_t *pages, s
         return RASURA_ERROR_UNSUPPORTED;
     }
     uint8_t secret[RASURA_KEY_BYTES];
-    rasura_status status =
-        pages[0] == RASURA_IDENTITY_FORMAT
-            ? RASURA_OK
-            : draw_secret(secret, device->port, pages + before_helper(pages) - RASURA_KEY_BYTES);
+    rasura_status status = draw_secret(secret, device->port, charter->entropy);
     if (status == RASURA_OK) {
         status = move_in(device, charter, crc_at, secret, keeps_pages);
     }
@@ -194,13 +174,10 @@ rasura_status rasura_device_lock(const rasura_device *device,
 rasura_status rasura_device_seed(uint8_t seed[RASURA_KEY_BYTES], const rasura_device *device)
 {
     const rasura_charter *charter = (const rasura_charter *)device->identity.start;
-    const uint8_t *helper = device->identity.start + before_helper(device->identity.start);
+    const uint8_t *helper = device->identity.start + sizeof *charter;
     if (!is_isolated(device)) {
         rasura_copy(seed, charter->entropy, RASURA_KEY_BYTES);
         return RASURA_OK;
-    }
-    if (charter->identity.format == RASURA_IDENTITY_FORMAT) {
-        return rasura_puf_rebuild(seed, device->puf.start, helper);
     }
     const uint8_t *salt =
         rasura_journal_locate(RASURA_KEY_BYTES, &device->journal, RASURA_RECORD_SALT);

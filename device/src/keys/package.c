@@ -16,7 +16,7 @@ void rasura_consent_for(rasura_consent *out, rasura_purpose purpose, const rasur
 {
     rasura_heading_for(&out->heading, purpose);
     rasura_copy(out->device_id, order->device_id, sizeof out->device_id);
-    rasura_copy(out->order_count, order->order_count, sizeof out->order_count);
+    copy_le32(out->order_count, order->order_count);
     rasura_copy(out->subject, subject, sizeof out->subject);
 }
 

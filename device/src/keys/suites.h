@@ -1,5 +1,6 @@
-/* Which signature suites this build holds. -DRASURA_WITH_XMSS=1 adds that one, and
- * -DRASURA_WITH_SIGNED_ORDERS=0 leaves only orders under a MAC. */
+/* Which signature suites this build holds. -DRASURA_WITH_XMSS=1 adds that one. Without it, a ROM
+ * that stages updates takes no signed orders, unless it is built with
+ * -DRASURA_WITH_SIGNED_ORDERS=1. */
 #ifndef RASURA_SUITES_H
 #define RASURA_SUITES_H
 
@@ -14,7 +15,11 @@
 #endif
 
 #ifndef RASURA_WITH_SIGNED_ORDERS
+#if defined(RASURA_STAGES) && RASURA_STAGES && !RASURA_WITH_XMSS
+#define RASURA_WITH_SIGNED_ORDERS 0
+#else
 #define RASURA_WITH_SIGNED_ORDERS 1
+#endif
 #endif
 
 /* One bit for each, as a hello reports them. */

@@ -1,6 +1,7 @@
 /* The record is the number of erasures at which the allowance ends. */
 #include "rasura/allowance.h"
 
+#include "base/bound.h"
 #include "base/internal.h"
 #include "update.h"
 
@@ -46,7 +47,7 @@ rasura_status rasura_vault_within_allowance(const void *store, rasura_vault_requ
                                             rasura_vault_state *state)
 {
     if (request != RASURA_VAULT_READ &&
-        !rasura_allowance_left(((const rasura_vault_store *)store)->journal)) {
+        !rasura_allowance_left(JOURNAL_OF((const rasura_vault_store *)store))) {
         rasura_wipe(state, sizeof *state);
         return RASURA_ERROR_SPACE;
     }

@@ -1,4 +1,5 @@
 /* The application's way in, and the keys that only it may ask for. */
+#include "base/bound.h"
 #include "base/internal.h"
 #include "keys/isolation.h"
 #include "update.h"
@@ -52,18 +53,18 @@ static rasura_status running_release(rasura_installation *out, const rasura_load
 
 rasura_status rasura_grant_link(rasura_session *session, rasura_message *message)
 {
-    const rasura_device *device = session->loader->device;
+    const rasura_device *device = LOADER_OF(session)->device;
     rasura_link_grant *grant = (rasura_link_grant *)message->bytes;
     rasura_installation current;
     uint32_t epoch;
     uint8_t seed[RASURA_KEY_BYTES];
 
-    RASURA_TRY(running_release(&current, session->loader));
+    RASURA_TRY(running_release(&current, LOADER_OF(session)));
     if (is_isolated(device) && !(rasura_device_identity(device)->options & RASURA_OPTION_MAC)) {
         return RASURA_ERROR_UNSUPPORTED; /* it shares no secret with its verifier */
     }
     RASURA_TRY(rasura_device_seed(seed, device));
-    RASURA_TRY(next_epoch(&epoch, session->loader, current.release.install_id));
+    RASURA_TRY(next_epoch(&epoch, LOADER_OF(session), current.release.install_id));
 
     grant->tag.type |= RASURA_MESSAGE_REPLY;
     store_le32(grant->epoch, epoch);
@@ -73,7 +74,7 @@ rasura_status rasura_grant_link(rasura_session *session, rasura_message *message
 
 rasura_status rasura_grant_vault(rasura_session *session, rasura_message *message)
 {
-    const rasura_device *device = session->loader->device;
+    const rasura_device *device = LOADER_OF(session)->device;
     rasura_vault_call *call = (rasura_vault_call *)message->bytes;
     rasura_rom_store store;
     rasura_vault_state state; /* a copy, which nothing can change between a check and a write */

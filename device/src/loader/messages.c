@@ -1,4 +1,5 @@
 /* Every message that a ROM takes, who may send it, and what it does. */
+#include "base/bound.h"
 #include "base/internal.h"
 #include "counter.h"
 #include "keys/isolation.h"
@@ -10,7 +11,7 @@ void rasura_session_open(rasura_session *session, const rasura_loader *loader,
                          rasura_listener listener)
 {
     rasura_wipe(session, sizeof *session);
-    session->loader = loader;
+    session->loader = BOUND(loader, NULL);
     session->listener = (uint8_t)listener;
     rasura_authority_load(&session->authority, loader->device);
     if (SERVES_LATCH && loader->boot_counter.length && !loader->device->port->random) {
@@ -25,7 +26,6 @@ static uint32_t abilities(const rasura_loader *loader)
     return RASURA_CAN_MAC_ORDERS | (RASURA_WITH_SIGNED_ORDERS ? 0U : RASURA_CAN_ONLY_MAC_ORDERS) |
            (is_isolated(device) ? RASURA_CAN_EXAMINE | RASURA_CAN_MARK_TAMPER : 0U) |
            (loader->max_baud > loader->baud ? RASURA_CAN_RAISE_BAUD : 0U) |
-           (is_isolated(device) && !has_puf(device) ? RASURA_CAN_DRAW_SECRET : 0U) |
            (has_puf(device) && rasura_device_keeps_pages(device) ? RASURA_CAN_REUSE_HELPER : 0U) |
            (SERVES_LATCH && loader->boot_counter.length ? RASURA_CAN_ATTEST_BOOT : 0U) |
            (STAGES(loader) ? RASURA_CAN_STAGE : 0U) |
@@ -35,14 +35,14 @@ static uint32_t abilities(const rasura_loader *loader)
 
 void rasura_session_hello(rasura_hello *out, const rasura_session *session)
 {
-    const rasura_loader *loader = session->loader;
+    const rasura_loader *loader = LOADER_OF(session);
     const rasura_device *device = loader->device;
     const rasura_enrolment enrolment = rasura_device_enrolment(device);
     rasura_wipe(out, sizeof *out);
     out->tag.type = RASURA_MESSAGE_HELLO | RASURA_MESSAGE_REPLY;
     out->tag.version = RASURA_MESSAGE_VERSION;
     out->enrolment = (uint8_t)enrolment;
-    rasura_copy(out->board, loader->board, sizeof out->board);
+    rasura_copy(out->board, FINGERPRINT_OF(loader), sizeof out->board);
     out->suites = RASURA_SUITES;
     out->protocols = rasura_repertoire_protocols(loader->repertoire);
     out->hashes = rasura_repertoire_hashes(loader->repertoire, device->port);
@@ -55,8 +55,7 @@ void rasura_session_hello(rasura_hello *out, const rasura_session *session)
         const rasura_identity *identity = rasura_device_identity(device);
         rasura_copy(out->device_id, identity->device_id, RASURA_ID_BYTES);
         if (!has_mac_orders(identity)) {
-            rasura_copy(out->generation, session->authority.held.generation.number,
-                        sizeof out->generation);
+            copy_le32(out->generation, session->authority.held.generation.number);
         }
         rasura_copy(out->version, current.release.version, sizeof out->version);
     }
@@ -73,8 +72,8 @@ void rasura_loader_condition(rasura_condition *out, const rasura_loader *loader)
         out->setback = state.setback;
         out->trial_boots = state.trial_boots;
     }
-    rasura_copy(out->order_count, state.order_count, sizeof out->order_count);
-    rasura_copy(out->security_number, state.security_number, sizeof out->security_number);
+    copy_le32(out->order_count, state.order_count);
+    copy_le32(out->security_number, state.security_number);
     if (SERVES_CALLS) {
         rasura_store_le32(out->marks_left,
                           rasura_allowance_left(&loader->device->journal) * loader->marks_an_erase);
@@ -107,8 +106,8 @@ static rasura_status attest(rasura_session *session, rasura_message *message)
 {
     rasura_installation current;
     rasura_condition condition;
-    rasura_install_current(&current, session->loader->device);
-    rasura_loader_condition(&condition, session->loader);
+    rasura_install_current(&current, LOADER_OF(session)->device);
+    rasura_loader_condition(&condition, LOADER_OF(session));
     return rasura_examine(&session->authority, current.release.install_id, &condition, message);
 }
 
@@ -139,7 +138,7 @@ rasura_status rasura_loader_evict(const rasura_loader *loader, unsigned spared)
 
 static rasura_status erase(rasura_session *session, rasura_message *message)
 {
-    const rasura_loader *loader = session->loader;
+    const rasura_loader *loader = LOADER_OF(session);
     rasura_erasure *erasure = &session->work.erasure;
     RASURA_TRY(rasura_erase_accept(erasure, &session->authority, loader->area, loader->repertoire,
                                    message));
@@ -168,24 +167,24 @@ static rasura_status renew(rasura_session *session, rasura_message *message)
     rasura_renewal order;
     RASURA_TRY(rasura_command_open_once(&order, sizeof order, RASURA_MESSAGE_RENEW,
                                         &session->authority, message));
-    RASURA_TRY(rasura_state_obey(session->loader->device));
-    return rasura_loader_allow_writes(session->loader);
+    RASURA_TRY(rasura_state_obey(LOADER_OF(session)->device));
+    return rasura_loader_allow_writes(LOADER_OF(session));
 }
 #endif
 
 /* The visit takes the signature. Refusing a package here only saves the verifier's time. */
 static rasura_status approve(rasura_session *session, rasura_message *message)
 {
-    static const rasura_install_terms lenient = {.flags = RASURA_INSTALL_DOWNGRADE};
-    const rasura_loader *loader = session->loader;
+    const rasura_loader *loader = LOADER_OF(session);
     const size_t length = message->length - sizeof(rasura_tag);
     rasura_installation unused;
-    if (rasura_device_enrolment(loader->device) != RASURA_LOCKED ||
-        !rasura_device_takes_macs(loader->device)) {
+    rasura_install_terms lenient; /* all but its flags go into `unused` alone */
+    lenient.flags = RASURA_INSTALL_DOWNGRADE;
+    if (!rasura_device_takes_macs(loader->device)) {
         return RASURA_ERROR_STATE;
     }
     if (length == sizeof(rasura_package)) {
-        RASURA_TRY(rasura_install_admit(&unused, loader->device, loader->board,
+        RASURA_TRY(rasura_install_admit(&unused, loader->device, FINGERPRINT_OF(loader),
                                         (rasura_package *)(message->bytes + sizeof(rasura_tag)),
                                         &lenient));
     } else if (length != sizeof(rasura_consent)) {
@@ -199,10 +198,10 @@ static rasura_status approve(rasura_session *session, rasura_message *message)
 static rasura_status install(rasura_session *session, rasura_message *message)
 {
     RASURA_TRY(rasura_install_begin(&session->work.install, &session->authority,
-                                    session->loader->board, session->proved, message));
-    RASURA_TRY(forget_update(session->loader));
-    RASURA_TRY(erase_checkpoint(session->loader));
-    RASURA_TRY(rasura_loader_allow_writes(session->loader));
+                                    FINGERPRINT_OF(LOADER_OF(session)), session->proved, message));
+    RASURA_TRY(forget_update(LOADER_OF(session)));
+    RASURA_TRY(erase_checkpoint(LOADER_OF(session)));
+    RASURA_TRY(rasura_loader_allow_writes(LOADER_OF(session)));
     session->job = JOB_INSTALL;
     return RASURA_OK;
 }
@@ -217,10 +216,10 @@ enum {
 };
 
 typedef struct row {
-    uint8_t type;
-    uint8_t from;
-    uint16_t request_bytes;
-    uint16_t reply_bytes;
+    unsigned type : 7;
+    unsigned from : 2;
+    unsigned request_bytes : 9;
+    unsigned reply_bytes : 13;
     rasura_status (*answer)(rasura_session *session, rasura_message *message);
 } row;
 

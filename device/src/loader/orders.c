@@ -1,4 +1,5 @@
 /* What the ROM makes of the orders in staging, and how it runs a trial. */
+#include "base/bound.h"
 #include "base/internal.h"
 #include "keys/isolation.h"
 #include "rasura/sha256.h"
@@ -198,10 +199,10 @@ rasura_status rasura_answer_update(rasura_session *session, rasura_message *mess
     rasura_install *stream = &session->work.install;
     rasura_update self;
     rasura_update_order order;
-    if (!STAGES(session->loader)) {
+    if (!STAGES(LOADER_OF(session))) {
         return RASURA_ERROR_UNSUPPORTED;
     }
-    rasura_update_load(&self, session->loader);
+    rasura_update_load(&self, LOADER_OF(session));
     RASURA_TRY(open_order(&order, &self, staged));
     if (order.action == RASURA_ACTION_CONFIRM) {
         return confirm(&self, &order);
@@ -234,10 +235,10 @@ rasura_status rasura_answer_brief(rasura_session *session, rasura_message *messa
     rasura_brief brief;
     rasura_installation current;
     uint8_t seed[RASURA_KEY_BYTES];
-    if (!STAGES(session->loader)) {
+    if (!STAGES(LOADER_OF(session))) {
         return RASURA_ERROR_UNSUPPORTED;
     }
-    rasura_update_load(&self, session->loader);
+    rasura_update_load(&self, LOADER_OF(session));
     if (occasion == RASURA_BRIEF_CONFIRMED) {
         rasura_staged_order staged;
         rasura_update_order order;

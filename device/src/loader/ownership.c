@@ -2,6 +2,7 @@
 #include "rasura/ownership.h"
 
 #include "attest/one_time.h"
+#include "base/bound.h"
 #include "base/internal.h"
 #include "keys/isolation.h"
 #include "keys/suites.h"
@@ -9,7 +10,7 @@
 
 rasura_status rasura_answer_read_sram(rasura_session *session, rasura_message *message)
 {
-    const rasura_device *device = session->loader->device;
+    const rasura_device *device = LOADER_OF(session)->device;
     if (!has_puf(device) || rasura_device_keeps_pages(device)) {
         return RASURA_ERROR_STATE;
     }
@@ -21,23 +22,21 @@ rasura_status rasura_answer_read_sram(rasura_session *session, rasura_message *m
 /* Nothing that one owner was handed or had approved may serve the next. */
 static void start_afresh(rasura_session *session)
 {
-    rasura_session_open(session, session->loader, RASURA_LISTENER_ROM);
+    rasura_session_open(session, LOADER_OF(session), RASURA_LISTENER_ROM);
 }
 
 rasura_status rasura_answer_enrol(rasura_session *session, rasura_message *message)
 {
     const rasura_status status =
-        rasura_device_enrol(session->loader->device, message->bytes + sizeof(rasura_tag),
+        rasura_device_enrol(LOADER_OF(session)->device, message->bytes + sizeof(rasura_tag),
                             message->length - sizeof(rasura_tag));
-    if (status != RASURA_ERROR_STATE) {
-        start_afresh(session);
-    }
+    start_afresh(session);
     return status;
 }
 
 rasura_status rasura_answer_shared_keys(rasura_session *session, rasura_message *message)
 {
-    const rasura_device *device = session->loader->device;
+    const rasura_device *device = LOADER_OF(session)->device;
     const rasura_identity *identity = rasura_device_identity(device);
     rasura_shared_keys *reply = (rasura_shared_keys *)message->bytes;
     uint8_t seed[RASURA_KEY_BYTES];
@@ -62,12 +61,12 @@ rasura_status rasura_answer_shared_keys(rasura_session *session, rasura_message 
 rasura_status rasura_answer_lock(rasura_session *session, rasura_message *message)
 {
     rasura_wipe(message->bytes + message->length, message->capacity - message->length);
-    return rasura_device_lock(session->loader->device, message->bytes + sizeof(rasura_tag));
+    return rasura_device_lock(LOADER_OF(session)->device, message->bytes + sizeof(rasura_tag));
 }
 
 rasura_status rasura_answer_read_record(rasura_session *session, rasura_message *message)
 {
-    const rasura_device *device = session->loader->device;
+    const rasura_device *device = LOADER_OF(session)->device;
     rasura_record_question question;
     rasura_record_answer answer;
     rasura_state state;
@@ -81,7 +80,7 @@ rasura_status rasura_answer_read_record(rasura_session *session, rasura_message 
     answer.tag.type = RASURA_MESSAGE_READ_RECORD | RASURA_MESSAGE_REPLY;
     answer.tag.version = RASURA_MESSAGE_VERSION;
     rasura_copy(answer.device_id, rasura_device_identity(device)->device_id, RASURA_ID_BYTES);
-    rasura_copy(answer.order_count, state.order_count, sizeof answer.order_count);
+    copy_le32(answer.order_count, state.order_count);
     rasura_copy(answer.release_key, state.release_key, sizeof answer.release_key);
     rasura_own_record_read(answer.record, device);
     rasura_command_mac(answer.mac, seed, RASURA_MESSAGE_READ_RECORD, &question, sizeof question,
@@ -94,7 +93,7 @@ rasura_status rasura_answer_read_record(rasura_session *session, rasura_message 
 
 rasura_status rasura_answer_write_record(rasura_session *session, rasura_message *message)
 {
-    const rasura_device *device = session->loader->device;
+    const rasura_device *device = LOADER_OF(session)->device;
     rasura_record_order order;
     RASURA_TRY(rasura_order_open(&order, sizeof order, RASURA_MESSAGE_WRITE_RECORD, device,
                                  message->bytes));
@@ -119,7 +118,7 @@ static rasura_status vacate(const rasura_loader *loader, rasura_state *state)
 
 rasura_status rasura_answer_transfer(rasura_session *session, rasura_message *message)
 {
-    const rasura_device *device = session->loader->device;
+    const rasura_device *device = LOADER_OF(session)->device;
     rasura_transfer_order order;
     rasura_consent consent;
     rasura_state state;
@@ -134,6 +133,6 @@ rasura_status rasura_answer_transfer(rasura_session *session, rasura_message *me
     RASURA_TRY(rasura_statement_is(session->authority.held.approved, &consent, sizeof consent));
     rasura_copy(state.release_key, order.subject, sizeof state.release_key);
     start_afresh(session);
-    return order.purpose == RASURA_PURPOSE_NEW_OWNER ? vacate(session->loader, &state)
+    return order.purpose == RASURA_PURPOSE_NEW_OWNER ? vacate(LOADER_OF(session), &state)
                                                      : rasura_state_write(device, &state);
 }

@@ -16,7 +16,7 @@ typedef enum rasura_job {
 
 /* One visit by a verifier after a reset, or one call by an application. */
 typedef struct rasura_session {
-    const rasura_loader *loader;
+    const rasura_loader *loader; /* read it by LOADER_OF */
     rasura_authority authority;
     uint8_t listener; /* a rasura_listener */
     uint8_t job;      /* a rasura_job, which only a visit can have */

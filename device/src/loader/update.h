@@ -9,6 +9,7 @@
 #ifndef RASURA_LOADER_UPDATE_H
 #define RASURA_LOADER_UPDATE_H
 
+#include "keys/suites.h"
 #include "rasura/bytes.h"
 #include "rasura/staging.h"
 #include "session.h"

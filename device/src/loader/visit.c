@@ -1,4 +1,5 @@
 /* What happens between a reset and the application: the frames of a verifier's visit. */
+#include "base/bound.h"
 #include "base/internal.h"
 #include "update.h"
 
@@ -47,7 +48,7 @@ static rasura_region landing(visit *self)
     case JOB_INSTALL:
     case JOB_APPROVE:
     case JOB_STAGE:
-        return *session->loader->ram;
+        return *LOADER_OF(session)->ram;
     default:
         return rasura_mailbox_landing(&self->mailbox);
     }
@@ -55,7 +56,7 @@ static rasura_region landing(visit *self)
 
 static int await_frame(visit *self, uint16_t first_ms, uint16_t later_ms, uint32_t most_bytes)
 {
-    const rasura_port *port = self->session.loader->device->port;
+    const rasura_port *port = LOADER_OF(&self->session)->device->port;
     const rasura_region body = landing(self);
     for (uint16_t silence_ms = first_ms; most_bytes--; silence_ms = later_ms) {
         int byte = port->receive(port->context, silence_ms);
@@ -76,7 +77,7 @@ static rasura_status stream(visit *self, uint32_t *reached)
 {
     const rasura_frame *frame = &self->frame;
     rasura_session *session = &self->session;
-    const rasura_region *ram = session->loader->ram;
+    const rasura_region *ram = LOADER_OF(session)->ram;
     rasura_status status = RASURA_ERROR_STATE;
     if (session->job == JOB_ERASE) {
         status = rasura_erase_fill(&session->work.erasure, frame->value, frame->length);
@@ -101,14 +102,14 @@ static rasura_status finish(visit *self)
         session->proved = mailbox->outcome == RASURA_OK &&
                           erasure->request.memories == (RASURA_ERASE_FLASH | RASURA_ERASE_RAM);
         if (session->proved) { /* if this fails, evidence goes on showing the mark */
-            RASURA_IGNORE(rasura_state_mark(session->loader->device, RASURA_MARK_TAMPERED, 0));
+            RASURA_IGNORE(rasura_state_mark(LOADER_OF(session)->device, RASURA_MARK_TAMPERED, 0));
         }
     } else if (session->job == JOB_INSTALL) {
         rasura_mailbox_post(mailbox, rasura_install_finish(&session->work.install));
     } else if (RASURA_STAGES && session->job == JOB_STAGE) {
         const rasura_status status = rasura_writer_finish(&session->work.install.writer);
         rasura_mailbox_post(mailbox,
-                            status == RASURA_OK ? rasura_update_obey(session->loader) : status);
+                            status == RASURA_OK ? rasura_update_obey(LOADER_OF(session)) : status);
     }
     session->job = JOB_NONE;
     return mailbox->answered ? mailbox->outcome : RASURA_ERROR_STATE;
@@ -120,12 +121,13 @@ static int can_move_to(const rasura_loader *loader, uint32_t baud)
            (baud > loader->baud && baud <= loader->max_baud && loader->has_baud(baud));
 }
 
-/* Acts on the frame that has just arrived, and answers it. Returns the status of a BOOT or BAUD. */
-static rasura_status serve(visit *self)
+/* Acts on the frame that has just arrived, and answers it. Returns the status of a BOOT or BAUD.
+ * Inlined, it would spill into a frame that must leave room for an erasure. */
+RASURA_NOINLINE static rasura_status serve(visit *self)
 {
     const rasura_frame *frame = &self->frame;
     rasura_session *session = &self->session;
-    const rasura_device *device = session->loader->device;
+    const rasura_device *device = LOADER_OF(session)->device;
     const uint8_t *cell = NULL;
     uint32_t reached = 0;
     rasura_status status;
@@ -146,7 +148,8 @@ static rasura_status serve(visit *self)
         status = check_slot(device);
         break;
     case RASURA_OP_BAUD:
-        status = can_move_to(session->loader, frame->value) ? RASURA_OK : RASURA_ERROR_UNSUPPORTED;
+        status =
+            can_move_to(LOADER_OF(session), frame->value) ? RASURA_OK : RASURA_ERROR_UNSUPPORTED;
         break;
     default:
         if (frame->operation == RASURA_OP_BEGIN) {
@@ -161,9 +164,10 @@ static rasura_status serve(visit *self)
 
 static void move_to(visit *self, uint32_t baud)
 {
-    if (self->baud != baud) {
+    const rasura_loader *loader = LOADER_OF(&self->session);
+    if (loader->max_baud > loader->baud && self->baud != baud) {
         self->baud = baud;
-        self->session.loader->set_baud(baud);
+        loader->set_baud(baud);
     }
 }
 
@@ -173,8 +177,8 @@ RASURA_NOINLINE static int hear_signature(visit *self)
 {
     rasura_session *session = &self->session;
     const rasura_frame *frame = &self->frame;
-    const rasura_device *device = session->loader->device;
-    const rasura_region *ram = session->loader->ram;
+    const rasura_device *device = LOADER_OF(session)->device;
+    const rasura_region *ram = LOADER_OF(session)->ram;
     const size_t length = session->work.statement_bytes;
     uint8_t statement[sizeof(rasura_package)];
     rasura_state state;
@@ -210,7 +214,7 @@ RASURA_NOINLINE static int hear_signature(visit *self)
 /* Serves frames until one starts the slot, or the verifier has gone and the slot may run. */
 static void attend(visit *self, int heard)
 {
-    const rasura_loader *loader = self->session.loader;
+    const rasura_loader *loader = LOADER_OF(&self->session);
     for (;;) {
         const int operation = heard && serve(self) == RASURA_OK ? self->frame.operation : 0;
         if (operation == RASURA_OP_BOOT) {
@@ -239,7 +243,7 @@ static void receive_visit(const rasura_loader *loader, uint16_t listen_ms)
 {
     visit self;
     rasura_wipe(&self, sizeof self);
-    self.session.loader = loader;
+    self.session.loader = BOUND(loader, NULL);
     self.baud = loader->baud;
     self.mailbox.listener = RASURA_LISTENER_ROM;
     self.mailbox.message.bytes = loader->ram->start;

@@ -68,7 +68,7 @@ def _shared_object(source: Path, flags: Sequence[str]) -> Path:
 
     Other sources come back as they are, as do all if the flags can bring in an outside file.
     """
-    outside = any(flag.startswith(("-include", "-isystem", "-flto")) for flag in flags)
+    outside = any(flag.startswith(("-include", "-isystem")) for flag in flags)
     if outside or not source.is_relative_to(DEVICE / "src"):
         return source
     files = _with_headers(source)

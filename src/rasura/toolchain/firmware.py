@@ -21,10 +21,14 @@ FIRMWARE_FLAGS = (
     "-fdata-sections",
     "-Wl,--gc-sections",
 )
+#: zig reads a plain -Oz as -Os. The full ROM stays at that, for the speed of its hashes.
+_SMALLEST = ("-Xclang", "-Oz", "-flto", "-DRASURA_BOUND")
 
 
 def build_rom(board: Board, output: Path, *, flags: Sequence[str] = ()) -> Path:
     """Build the board's ROM as an ELF file. `rom/selection.h` lists the macros that add to it."""
+    if "-DRASURA_ROM_FULL" not in flags and board.cpu.arch == "cortex-m":
+        flags = [*_SMALLEST, *flags]
     return build_program(board, output, "rom", sources_in(FIRMWARE / "rom"), flags)
 
 
