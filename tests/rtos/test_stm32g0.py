@@ -8,6 +8,7 @@ from rasura.board import Role, load_board
 from rasura.emulator.rack import Rack
 from rasura.paths import FIRMWARE
 from rasura.protocol.messages import Exposure
+from rasura.protocol.record import Verdict
 from rasura.toolchain.selftest import build_probe, build_selftest
 from rasura.transport.emulated import EmulatedLine
 from rasura.verifier.selftest import check_isolation
@@ -128,3 +129,20 @@ def test_a_torn_unit_is_a_failed_read_and_no_unit_is_written_twice(tmp_path):
         assert device.counters.resets == resets + 1
         bench.erase(page)
         assert read(0, 200).status == 0
+
+
+def test_torn_units_anywhere_leave_a_device_that_can_be_attested_and_restored(site, cli):
+    site.running("kit", BOARD)
+    trusted, staging = BOARD.region(Role.TRUSTED), BOARD.region(Role.STAGING)
+    with site.rack.open("kit") as device:
+        for region in (trusted, staging):
+            for page in BOARD.flash.sectors_in(region):
+                blank = device.peek(page.address, page.length).find(b"\xff" * 256)
+                tear(device, page.address + -(-blank // 8) * 8)
+        device.power_cycle()
+    assert site.verifier.attest("kit").verdict is Verdict.AFFIRMING
+    with site.rack.open("kit") as device:
+        for address in (BOARD.slot.address + 0x400, BOARD.slot.end - 8, DATA):
+            tear(device, address)
+    assert site.verifier.attest("kit").verdict is Verdict.CONTRAINDICATED
+    assert cli("restore", "kit", "--release", "1.0").status == 0
