@@ -313,6 +313,29 @@ static void without_isolation_the_pages_fill_up_and_keep_the_last_record(void)
     CHECK(transfer(RASURA_PURPOSE_NEW_OWNER, no_key) == RASURA_OK);
 }
 
+/* What the sender of a fill can leave: any image, and a record of it. */
+static void without_isolation_a_record_that_the_rom_did_not_write_starts_nothing(void)
+{
+    rasura_installation record;
+    set_up(VISITOR_OPEN);
+    CHECK(rasura_journal_read(&record, sizeof record, &device->journal, RASURA_RECORD_INSTALL) ==
+          RASURA_OK);
+    CHECK(visitor_boot());
+    device->slot.start[0] ^= 1;
+    rasura_sha256_hash(record.release.digest, device->slot.start, VISITOR_IMAGE_BYTES);
+    CHECK(rasura_journal_write(&device->journal, RASURA_RECORD_INSTALL, &record, sizeof record) ==
+          RASURA_OK);
+    CHECK(!visitor_boot());
+}
+
+static void a_state_that_has_gone_is_no_clean_slate(void)
+{
+    set_up(VISITOR_LATCH);
+    CHECK(rasura_journal_keep_only(&device->journal, ~(1U << RASURA_RECORD_STATE)) == RASURA_OK);
+    CHECK(state().marks == RASURA_MARK_TAMPERED && write_record(7, 0) == RASURA_ERROR_STALE);
+    CHECK(rasura_state_mark(device, RASURA_MARK_TAMPERED, 0) == RASURA_ERROR_HARDWARE);
+}
+
 static void a_transfer_needs_the_consent_for_just_that_order(int kind)
 {
     set_up(kind);
@@ -483,6 +506,8 @@ int main(void)
     a_signature_comes_whole_and_in_order_and_may_be_repeated();
     an_erasure_leaves_nothing_that_went_through_the_vault();
     without_isolation_the_pages_fill_up_and_keep_the_last_record();
+    without_isolation_a_record_that_the_rom_did_not_write_starts_nothing();
+    a_state_that_has_gone_is_no_clean_slate();
     without_a_random_source_no_order_serves_twice_or_outlasts_a_boot();
     the_link_key_needs_both_the_root_and_the_salt(VISITOR_PUF);
     the_link_key_needs_both_the_root_and_the_salt(VISITOR_OPEN);

@@ -24,7 +24,8 @@ typedef enum rasura_label {
     RASURA_LABEL_MISMATCH_SECRET = 6,
     RASURA_LABEL_CHECKPOINT_KEY = 7, /* with the install id in place of the index */
     RASURA_LABEL_ORDER = 8,
-    RASURA_LABEL_NONCE = 9, /* with the boot number and the order count */
+    RASURA_LABEL_NONCE = 9,         /* with the boot number and the order count */
+    RASURA_LABEL_INSTALL_SEAL = 10, /* with the journal's record of an install */
 
     /* From the link root, with the install id in place of the index. */
     RASURA_LABEL_LINK_KEY = 32,

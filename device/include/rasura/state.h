@@ -30,7 +30,8 @@ typedef struct rasura_state {
     uint8_t release_key[RASURA_RELEASE_KEY_BYTES];
 } rasura_state;
 
-/* A state that cannot be read is tampered, has spent every count, and admits no package. */
+/* A state that is missing, or cannot be read, is tampered, has spent every count, and admits no
+ * package. */
 void rasura_state_read(rasura_state *out, const rasura_device *device);
 
 RASURA_MUST_CHECK rasura_status rasura_state_write(const rasura_device *device,

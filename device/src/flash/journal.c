@@ -13,8 +13,13 @@
 #ifndef RASURA_LATCHED
 #define RASURA_LATCHED 0
 #endif
+#ifndef RASURA_ISOLATED
+#define RASURA_ISOLATED 0
+#endif
 
 enum {
+    /* Such a ROM has these from its enrolment on, and without them the device is lost. */
+    VITAL = RASURA_ISOLATED ? 1 << RASURA_RECORD_STATE | 1 << RASURA_RECORD_SALT : 0,
     FORMAT = 1,
     WORD = RASURA_WORD_BYTES,
     OVERHEAD = 2 * WORD,
@@ -365,10 +370,19 @@ const uint8_t *rasura_journal_locate(size_t length, const rasura_journal *journa
 SHARED rasura_status carry_over(draft *entry, const page *from, const rasura_region *pages,
                                 unsigned records, unsigned notes)
 {
+    if (!from->serial) { /* empty, or else misread; so only a first secret may start it afresh */
+        if (VITAL && records != ~(1U << RASURA_RECORD_SALT)) {
+            return RASURA_ERROR_HARDWARE;
+        }
+        records = 0;
+    }
     RASURA_TRY(turn_page(entry, pages));
     for (unsigned kind = 1; kind <= RASURA_RECORD_LAST_KIND; kind++) {
         if ((records >> kind & 1) && carry(entry, from, kind)) {
             RASURA_TRY(append(entry));
+        }
+        if (((records & VITAL) >> kind & 1) && !find(&entry->to, kind).entry) {
+            return RASURA_ERROR_HARDWARE; /* a misread, so the old page stays the journal */
         }
         if (HAS_NOTES && (notes >> kind & 1)) {
             RASURA_TRY(carry_note(entry, from, kind));

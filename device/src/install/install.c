@@ -48,11 +48,27 @@ rasura_status rasura_install_matches(const rasura_release *release, const rasura
     return RASURA_OK;
 }
 
+/* Without isolation, whoever sends the fill of an erasure writes the journal. So there a record
+ * counts only with a seal, which takes the place of a rank that nothing could protect. */
+RASURA_NOINLINE static void seal_of(uint8_t out[RASURA_KEY_BYTES], rasura_installation *record,
+                                    const rasura_device *device)
+{
+    rasura_wipe(record->release.version, RASURA_VERSION_BYTES);
+    RASURA_IGNORE(rasura_device_seed(out, device));
+    rasura_key_derive_for(out, out, RASURA_LABEL_INSTALL_SEAL, record, sizeof *record);
+}
+
 void rasura_install_current(rasura_installation *out, const rasura_device *device)
 {
     RASURA_IGNORE(rasura_journal_read(out, sizeof *out, &device->journal, RASURA_RECORD_INSTALL));
-    if (!is_isolated(device)) { /* an application could have raised it */
-        rasura_wipe(out->release.version, sizeof out->release.version);
+    if (!is_isolated(device)) {
+        uint8_t given[RASURA_VERSION_BYTES], due[RASURA_KEY_BYTES];
+        rasura_copy(given, out->release.version, sizeof given);
+        seal_of(due, out, device);
+        if (!rasura_equal(given, due, sizeof given)) {
+            rasura_wipe(out, sizeof *out);
+        }
+        rasura_wipe(due, sizeof due);
     }
 }
 
@@ -243,7 +259,7 @@ rasura_status rasura_install_write(rasura_install *install, uint32_t offset, con
 RASURA_NOINLINE rasura_status rasura_install_finish(rasura_install *install)
 {
     const rasura_device *device = DEVICE_OF(install);
-    const rasura_installation *record = &install->record;
+    rasura_installation *record = &install->record;
     rasura_state state;
     RASURA_TRY(rasura_writer_finish(&install->writer));
     RASURA_TRY(rasura_install_matches(&record->release, device));
@@ -252,6 +268,11 @@ RASURA_NOINLINE rasura_status rasura_install_finish(rasura_install *install)
         load_le32(record->security_number) > load_le32(state.security_number)) {
         copy_le32(state.security_number, record->security_number);
         RASURA_TRY(rasura_state_write(device, &state));
+    }
+    if (!is_isolated(device)) {
+        uint8_t seal[RASURA_KEY_BYTES];
+        seal_of(seal, record, device);
+        rasura_copy(record->release.version, seal, RASURA_VERSION_BYTES);
     }
     /* One record is both install id and valid mark, so no cut can leave one without the other. */
     return rasura_journal_write(&device->journal, RASURA_RECORD_INSTALL, record, sizeof *record);

@@ -109,7 +109,7 @@ rasura_status rasura_authority_advance(rasura_authority *authority, rasura_messa
 }
 
 /* For a chip with no random source. Obeying an order raises the count, so no nonce is spent twice,
- * and one that is not spent ends with the next boot. Asking for one wears no flash. */
+ * and one that is not spent ends with the next counted boot. Asking for one wears no flash. */
 static rasura_status derive_nonce(rasura_authority *authority)
 {
     const rasura_device *device = DEVICE_OF(authority);

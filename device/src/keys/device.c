@@ -117,7 +117,8 @@ static rasura_status move_in(const rasura_device *device, rasura_charter *charte
     if (is_isolated(device)) {
         rasura_state state;
         rasura_state_read(&state, device);
-        rasura_wipe(&state, offsetof(rasura_state, order_count));
+        /* The count goes on from one owner to the next. */
+        rasura_wipe(&state, offsetof(rasura_state, order_count) + (keeps_pages ? 0 : 4));
         store_le32(state.security_number, 0);
         rasura_copy(state.release_key, charter->release_key, sizeof state.release_key);
         state.marks = keeps_pages ? RASURA_MARK_UNLOCKED : 0;
@@ -176,8 +177,7 @@ rasura_status rasura_device_seed(uint8_t seed[RASURA_KEY_BYTES], const rasura_de
     const rasura_charter *charter = (const rasura_charter *)device->identity.start;
     const uint8_t *helper = device->identity.start + sizeof *charter;
     if (!is_isolated(device)) {
-        rasura_copy(seed, charter->entropy, RASURA_KEY_BYTES);
-        return RASURA_OK;
+        return rasura_flash_read(device->port, seed, charter->entropy, RASURA_KEY_BYTES);
     }
     const uint8_t *salt =
         rasura_journal_locate(RASURA_KEY_BYTES, &device->journal, RASURA_RECORD_SALT);

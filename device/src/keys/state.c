@@ -58,9 +58,7 @@ void rasura_state_read(rasura_state *out, const rasura_device *device)
         rasura_copy(out, &live.state, sizeof *out);
         return;
     }
-    const rasura_status status =
-        rasura_journal_read(out, sizeof *out, &device->journal, RASURA_RECORD_STATE);
-    if (status != RASURA_OK && status != RASURA_ERROR_NOT_FOUND) {
+    if (rasura_journal_read(out, sizeof *out, &device->journal, RASURA_RECORD_STATE) != RASURA_OK) {
         out->marks = RASURA_MARK_TAMPERED;
         store_le32(out->order_count, UINT32_MAX);
         store_le32(out->security_number, UINT32_MAX);

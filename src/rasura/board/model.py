@@ -67,7 +67,7 @@ _IN_RAM = {Role.RAM, Role.ROM_WORK, Role.ROM_STACK, Role.PUF}
 _PRIVATE = {Role.TRUSTED, Role.CHECKPOINT, Role.ROM_WORK, Role.ROM_STACK, Role.PUF}
 #: The least that TrustZone can make callable.
 _CALLABLE_BYTES = 32
-_CARRIED_BYTES = 320
+_CARRIED_BYTES = 640
 _LATCHED = {Role.IDENTITY, Role.TRUSTED}
 _LOCKED = {Role.ROM, Role.IDENTITY}
 

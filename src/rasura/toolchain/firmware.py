@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from rasura.board import Board, builtin_boards
+from rasura.board import Board, Role, builtin_boards
 from rasura.errors import UsageError
 from rasura.paths import DEVICE, FIRMWARE, built
 from rasura.toolchain.compiler import link, sources_in
@@ -23,13 +23,33 @@ FIRMWARE_FLAGS = (
 )
 #: zig reads a plain -Oz as -Os. The full ROM stays at that, for the speed of its hashes.
 _SMALLEST = ("-Xclang", "-Oz", "-flto", "-DRASURA_BOUND")
+#: The lengths of the journal's records, as in docs/storage.md, which must all fit one page.
+_RECORDS = (4, 88, 48, 32, 208, 80)
+_CALLERS_RECORDS = (8, 48, 28, 76, 4, 8)
 
 
 def build_rom(board: Board, output: Path, *, flags: Sequence[str] = ()) -> Path:
     """Build the board's ROM as an ELF file. `rom/selection.h` lists the macros that add to it."""
+    _check_journal(board)
     if "-DRASURA_ROM_FULL" not in flags and board.cpu.arch == "cortex-m":
         flags = [*_SMALLEST, *flags]
     return build_program(board, output, "rom", sources_in(FIRMWARE / "rom"), flags)
+
+
+def _check_journal(board: Board) -> None:
+    """A board.toml may have smaller pages, since devices with the first ROM need less."""
+    if not board.keeps_secret:
+        return
+    unit = max(board.flash.write_bytes, 4)
+    records = [*_RECORDS, *_CALLERS_RECORDS * board.has_callable_rom, 188 * board.stages_updates]
+    least = sum(-(-(length + 8) // unit) * unit for length in records if length)
+    trusted = board.region(Role.TRUSTED)
+    if min(sector.length for sector in board.flash.sectors_in(trusted)) < least:
+        raise UsageError(
+            "small-journal",
+            f"the ROM of {board.name} needs {least} bytes in each page of its trusted region; "
+            "let the driver erase several at once, and declare that size in flash.sectors",
+        )
 
 
 def build_full_rom(board: Board, into: Path) -> Path:
