@@ -167,8 +167,8 @@ def test_a_call_leaves_nothing_but_its_reply_wherever_the_stack_pointer_is(
     length = intruder.call(request, sp=sp)
 
     assert challenge.check(machine.peek(BUFFER, length)).matches
-    assert machine.peek(BUFFER + length, len(request) - length) == request[length:]
-    assert machine.peek(spare, len(untouched)) == untouched
+    beyond = untouched[BUFFER + length - spare :]
+    assert machine.peek(BUFFER + length, len(beyond)) == beyond
     assert seed_of(machine)[:8] not in contents(machine, tiny.region(Role.RAM))
     assert machine.peek(ROM_WORK, PUF - ROM_WORK) == bytes(PUF - ROM_WORK)
     assert contents(machine, tiny.region(Role.PUF)) == puf

@@ -50,7 +50,7 @@ def job(site, cli, tiny, monkeypatch):
 def test_a_killed_command_is_finished_by_running_it_again(site, cli, job, command, serve, kills):
     prepare, requests = job
     total = requests(command)
-    first = total - 16 if command == "enroll" else 0  # before that, enrolment only reads
+    first = total - 32 if command == "enroll" else 0  # before that, enrolment only reads
     for point in random.Random(f"{command} {serve}").sample(range(first, total), kills):
         name = f"at-{point}"
         arguments = prepare(command, name)
