@@ -25,7 +25,7 @@ from rasura.fleet.ingest import ingest
 from rasura.fleet.udp import LOOPBACK
 from rasura.protocol import link
 from rasura.protocol.identity import Options
-from rasura.protocol.link_keys import install_id_for, link_key
+from rasura.protocol.link_keys import install_id_for, link_key, salted
 from rasura.store.home import Home
 from rasura.store.schema import boards, devices, links, readings
 from rasura.verifier import Verifier
@@ -38,6 +38,7 @@ NAMES = {
     "fleet.ingest_packets_per_second": "on one core",
 }
 
+_SEALED = "mac_key", "link_root", "order_key"
 _DEVICES = 100_000
 _TURNS, _BATCHES = 3, 30
 
@@ -53,18 +54,14 @@ def populate(home: Home, count: int) -> list[Node]:
     }
     records, addresses, nodes = [], [], []
     for number, address in enumerate(chance.sample(range(link.ADDRESSES), count)):
-        secrets = {
-            name: os.urandom(32) for name in ("mac_key", "link_root", "chain_key", "measurement")
-        }
+        secrets = {name: os.urandom(32) for name in (*_SEALED, "chain_key", "measurement")}
         who = {"name": f"device-{number}", "device_id": (device_id := os.urandom(16))}
         install_id = install_id_for(address, os.urandom)
-        sealed = {
-            name: home.database.seal.close(secrets[name], device_id)
-            for name in ("mac_key", "link_root")
-        }
+        sealed = {name: home.database.seal.close(secrets[name], device_id) for name in _SEALED}
         records.append({**common, **secrets, **sealed, **who, "install_id": install_id})
         addresses.append({**who, "address": address, "issued_id": install_id})
-        nodes.append(Node(link_key(secrets["link_root"], install_id), address))
+        root = salted(secrets["link_root"], home.database.seal, device_id, install_id)
+        nodes.append(Node(link_key(root, install_id), address))
     with home.database.writing() as connection:
         connection.execute(insert(boards).values(digest="bench", description=board.text))
         connection.execute(insert(devices), records)
