@@ -9,11 +9,12 @@ from rasura.board import Role, load_board, parse_board
 from rasura.emulator import EventKind
 from rasura.emulator.rack import Rack
 from rasura.errors import InputError
+from rasura.image import read_image
 from rasura.paths import FIRMWARE
 from rasura.protocol.frames import OVERHEAD_BYTES, Decoder, Frame, Listener, Operation
 from rasura.protocol.messages import Status
 from rasura.protocol.record import Verdict
-from rasura.toolchain.firmware import rom_of
+from rasura.toolchain.firmware import build_rom, rom_of
 from tests.adoption.page import run
 from tests.security.test_isolation_probes import having, probe
 from tests.support.homes import clone
@@ -167,12 +168,20 @@ def test_every_isolation_probe_is_stopped(tmp_path):
     assert set(checks) - having("passed", checks) == having("skipped", checks) == {"dma"}
 
 
+def replace_rom(device, board):
+    """Give the device the ROM of a board with its memory map, which spares QEMU an enrolment."""
+    rom = build_rom(board, FIRMWARE_CACHE / board.name / "rom.elf")
+    region = board.region(Role.ROM)
+    device.poke(region.address, read_image(rom, region).flatten())
+    device.reset()
+
+
 def test_drivers_that_have_no_lock_start_no_application(site, tmp_path):
     source = shutil.copytree(FIRMWARE / "drivers" / "an505", tmp_path / "an505") / "port.c"
     source.write_text(source.read_text().replace(" board_lock(", " forgotten("))
     (tmp_path / "board.toml").write_text(BOARD.text.replace('"small-', '"lockless-'))
-    site.running("open", load_board(tmp_path), content=application(BOARD, "secure_client"))
-    with site.rack.open("open") as device:
+    with site.rack.open("tz") as device:
+        replace_rom(device, load_board(tmp_path))
         assert hear(device, 8, 0.5) == b""
 
 
@@ -191,9 +200,9 @@ def test_an_application_that_resets_the_chip_leaves_the_rom_free_to_install(site
 
 def test_with_code_in_ram_the_mpu_is_the_applications_and_the_rom_respects_it(site):
     board = parse_board("code_in_ram = true\n" + BOARD.text.replace('"small-', '"open-'))
-    site.running("open", board, content=application(BOARD, "secure_client"))
     read_only = RAM.address + 0x800
-    with site.rack.open("open") as device:
+    with site.rack.open("tz") as device:
+        replace_rom(device, board)
         answer(device)
         assert order(device, "x", RAM.address + 0x900) == (0, 0)
         assert order(device, "l", read_only, 32)[0] == 0
@@ -223,7 +232,8 @@ def test_every_install_empties_the_checkpoint(site, cli, command):
     assert "trustzone" in outcome.stdout
     assert "only the emulator models" in outcome.stdout
     with site.rack.open("tz") as device:
-        assert answer(device) == (REINSTALLED, 0)
+        # An erasure leaves no record in the journal either.
+        assert answer(device) == (REINSTALLED if command == "install" else NOTHING_SAVED, 0)
         assert set(device.peek(CHECKPOINT.address, CHECKPOINT.length)) == {0xFF}
 
 
