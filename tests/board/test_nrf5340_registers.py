@@ -73,18 +73,18 @@ def test_every_register_is_where_nordic_says():
             assert [base + eval(sum_, {"n": n}) for n in range(len(addresses))] == addresses, name
 
 
-def test_peripherals_have_their_numbers_and_all_but_three_are_offered():
+def test_peripherals_have_their_numbers_and_all_but_four_are_offered():
     either = numbers("_S", "_NS")
     named = {name: int(n) for name, n in re.findall(r"(\w+)_(?:ID|IRQ) = (\d+)", HEADER)}
     spelt = {"UART": "UARTE0", "TIMER": "TIMER0", "WDT": "WDT0", "GPIO": "P0"}
-    assert len(named) == 8
+    assert len(named) == 9
     assert all(spelt.get(name, name) in either[n] for name, n in named.items())
 
     runs = re.findall(r"{(\d+), (\d+)}", (DRIVERS / "lock.c").read_text())
     offered = {n for first, last in runs for n in range(int(first), int(last) + 1)}
-    needed = {n for name, n in named.items() if name not in ("QSPI", "VMC")}
-    assert offered <= set(either)
-    assert {min(either[n]) for n in set(either) - offered - needed} == {"CTRLAP", "QSPI", "VMC"}
+    withheld = {named["QSPI"], named["VMC"], named["REGULATORS"]}
+    assert set(either) - offered - (set(named.values()) - withheld) == {6, *withheld}
+    assert (offered - set(either), either[6]) == (set(), {"CTRLAP"})
 
     model = (PACKAGE / "emulator" / "renode" / "nrf5340_xxaa" / "Spu.cs").read_text()
     lists = re.findall(r"(?:Selectable|Split) =\s*{(.*?)}", model, re.DOTALL)
@@ -98,3 +98,4 @@ def test_the_lock_words_mean_what_they_say():
         (address,), register = described(*core)[name]
         values = {v.findtext("name"): v.findtext("value") for v in register.iter("enumeratedValue")}
         assert (word.address, word.value) == (address, int(values["Protected"], 0))
+        assert described(*core)["NVMC_CONFIG"][0] == [word.nvmc + 0x504]

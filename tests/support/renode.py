@@ -5,7 +5,11 @@ import shutil
 
 import pytest
 
+from tests.support.qemu import shrunk
 from tests.support.site import CHECKOUT
+
+#: Renode is slow at filling memory. The SPU allows no smaller regions of flash.
+SMALL_NRF5340 = shrunk("nrf5340", slot=0x8000, staging=0xC000, data=0x4000, ram=0x4000)
 
 
 @pytest.fixture

@@ -18,11 +18,20 @@
 #if EDGES(RAM) % RAM_REGION_BYTES
 #error "the SPU divides RAM in 8 KiB: align ram in board.toml"
 #endif
-#if BOARD_STACK_TOP % RAM_REGION_BYTES == 0 || BOARD_STACK_TOP == BOARD_PUF_ADDRESS
-#error "the UART needs the byte above rom_stack: leave it free, within the same 8 KiB"
+#if BOARD_STACK_TOP % RAM_REGION_BYTES == 0
+#error "the UART needs the byte above rom_stack: end it within its 8 KiB"
+#endif
+#if BOARD_PUF_ADDRESS / RAM_REGION_BYTES <= BOARD_STACK_TOP / RAM_REGION_BYTES &&                  \
+    (BOARD_PUF_ADDRESS + BOARD_PUF_LENGTH - 1) / RAM_REGION_BYTES >=                               \
+        BOARD_STACK_BOTTOM / RAM_REGION_BYTES
+#error "the SPU keeps puf from being written: give it 8 KiB that the ROM's stack does not share"
 #endif
 #if !BOARD_WITHOUT_SAU || !BOARD_ENTRY_AT_END
 #error "this chip needs without_sau = 1 and entry_at_end = 1 under [settings]"
+#endif
+
+#ifndef BOARD_GIVE_REGULATORS
+#define BOARD_GIVE_REGULATORS 0
 #endif
 
 enum {
@@ -83,7 +92,7 @@ static uint32_t flash_rights(uintptr_t start)
     return SPU_SECURE | READ | WRITE;
 }
 
-/* "RAM access control". Not even the ROM writes the PUF, if that has its regions to itself. */
+/* "RAM access control". Not even the ROM writes the PUF. */
 static uint32_t ram_rights(uintptr_t start)
 {
     static const rasura_region banks[] = {BOARD_RAM_BANKS};
@@ -110,18 +119,20 @@ static uint32_t lock_memory(void)
     return wrong;
 }
 
-/* What may be given is what TF-M gives (target_cfg.c), but for two. The VMC switches RAM off, by
- * which an application could wear the PUF's cells towards values of its choice. The QSPI runs code
- * from another chip's flash. CTRL-AP, and whatever the SVD does not name, stay secure too. */
+/* What may be given is what TF-M gives (target_cfg.c), but for three. The VMC switches RAM off, by
+ * which an application could upset the PUF's cells. The regulators hold trims of the core's supply,
+ * by which it might glitch the ROM. The QSPI runs code from another chip's flash. CTRL-AP, and
+ * whatever the SVD does not name, stay secure too. */
 static int is_given(unsigned id)
 {
     static const uint32_t wanted[] = BOARD_APPLICATION_PERIPHERALS;
     static const uint8_t needed[] = {CLOCK_ID, UART_IRQ, TIMER_IRQ, WDT_ID, NVMC_ID, GPIO_ID};
     static const uint8_t offered[][2] = {
-        {0, 0},   {4, 4},   {9, 12},  {14, 14}, {16, 17}, {20, 21}, {23, 23}, {25, 36},
+        {0, 0},   {9, 12},  {14, 14}, {16, 17}, {20, 21}, {23, 23}, {25, 36},
         {38, 38}, {40, 40}, {42, 42}, {45, 45}, {48, 48}, {51, 52}, {54, 55},
     };
-    int is_offered = id == QSPI_ID && BOARD_CODE_IN_RAM;
+    int is_offered =
+        (id == QSPI_ID && BOARD_CODE_IN_RAM) || (id == REGULATORS_ID && BOARD_GIVE_REGULATORS);
     for (size_t i = 0; i < COUNT(offered); i++) {
         is_offered |= offered[i][0] <= id && id <= offered[i][1];
     }

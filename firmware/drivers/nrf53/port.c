@@ -171,17 +171,23 @@ static void close_flash(uint32_t before)
     NVMC_CONFIGNS = before;
 }
 
-/* Storing all ones in its first word erases a page (NVMC, "Erasing a secure page in flash"). */
+/* Storing all ones in its first word erases a page (NVMC, "Erasing a secure page in flash"). The
+ * network core can change CONFIGNS meanwhile, so look at what became of it. */
 static rasura_status erase(void *context, uint8_t *page)
 {
     (void)context;
     (void)mind_watchdog();
+    volatile uint32_t *const words = (volatile uint32_t *)(void *)page;
     const uint32_t before = open_flash(NVMC_ERASE);
-    *(volatile uint32_t *)(void *)page = UINT32_MAX;
+    *words = UINT32_MAX;
     __asm__ volatile("dsb" : : : "memory");
     wait_for_flash();
     close_flash(before);
-    return RASURA_OK;
+    uint32_t ones = UINT32_MAX;
+    for (size_t i = 0; i < BOARD_PAGE_BYTES / sizeof *words; i++) {
+        ones &= words[i];
+    }
+    return ones == UINT32_MAX ? RASURA_OK : RASURA_ERROR_HARDWARE;
 }
 
 const rasura_port board_port = {

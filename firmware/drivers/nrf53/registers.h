@@ -122,6 +122,7 @@
 
 /* A peripheral's number is also its interrupt's. */
 enum {
+    REGULATORS_ID = 4,
     CLOCK_ID = 5,
     UART_IRQ = 8,
     TIMER_IRQ = 15,

@@ -170,6 +170,10 @@ def _check_probe(board: Board) -> None:
                 refuse(f"the word {word.name} lies in the region {region.name}")
         if word.value & ~word.mask:
             refuse(f"the value of {word.name} has bits outside its mask")
+        if word.nvmc and word.option_register:
+            refuse(f"the word {word.name} can have an nvmc or an option_register, but not both")
+        if word.access_port and not word.nvmc:
+            refuse(f"the word {word.name} can have an access_port only with an nvmc")
         if word.mask != Word.mask and not word.option_register:
             refuse(f"the word {word.name} can have a mask only with an option_register")
     if any(a.address == b.address and a.mask & b.mask for a, b in combinations(words, 2)):

@@ -105,6 +105,9 @@ class Word:
     mask: int = 0xFFFF_FFFF
     #: On an STM32, the register through which this option word is programmed.
     option_register: int | None = None
+    #: On an nRF53, the flash controller that stores it, and the debug port's way to that core.
+    nvmc: int | None = None
+    access_port: int = 0
 
     def over(self, before: int) -> int:
         return before & ~self.mask | self.value
@@ -207,6 +210,11 @@ class Board:
     def has_puf(self) -> bool:
         """Whether the secret comes from SRAM, which takes hardware that can hide RAM."""
         return self.has_guard or self.has_secure_world
+
+    @property
+    def has_second_core(self) -> bool:
+        """Whether the chip has another CPU, which the ROM neither measures nor erases."""
+        return bool(dict(self.settings).get("second_core"))
 
     def having(self, *roles: Role) -> tuple[Region, ...]:
         """Return the regions with these roles, in the order of `roles`."""

@@ -174,6 +174,8 @@ def _words(tables: Table) -> tuple[Word, ...]:
             table.text("does"),
             table.number("mask", default=Word.mask),
             table.number("option_register") if "option_register" in table else None,
+            table.number("nvmc") if "nvmc" in table else None,
+            table.number("access_port", 0, default=0),
         )
         table.finish()
         words.append(word)

@@ -97,6 +97,8 @@ def _rests_on(device: Device) -> tuple[str, ...]:
         )
     if board.has_secure_world and board.emulator:
         grounds.append("a lock on the slot that only the emulator models")
+    if board.has_second_core:
+        grounds.append("nothing about the chip's second core, which has the application's rights")
     if board.code_in_ram:
         grounds.append("nothing that stops code running from RAM")
     if device.credentials.options.development:

@@ -13,6 +13,7 @@ from rasura.errors import StateError, UnreachableError, UsageError
 from rasura.image import read_image
 from rasura.native import load
 from rasura.span import Span
+from rasura.toolchain.nordic_words import store_words
 from rasura.toolchain.option_bytes import program_options
 
 
@@ -26,7 +27,7 @@ class Step:
     permanent: bool = False
     #: What is programmed. None erases.
     data: bytes | None = None
-    #: What is programmed instead, if it is among an STM32's option bytes.
+    #: What is programmed instead, if it is a word that pyOCD's loader cannot write.
     option: Word | None = None
 
     @property
@@ -51,7 +52,10 @@ def plan_flashing(board: Board, rom: Path, *, lock: bool) -> list[Step]:
 
 
 def _word_step(word: Word, *, permanent: bool) -> Step:
-    data, option = word.value.to_bytes(4, "little"), word if word.option_register else None
+    data, option = (
+        word.value.to_bytes(4, "little"),
+        word if word.option_register or word.nvmc else None,
+    )
     return Step(word.name, word.does, word.address, 4, permanent, data, option)
 
 
@@ -82,7 +86,9 @@ def flash(board: Board, steps: Sequence[Step], *, probe: str | None, erase: bool
             plain = [step for step in steps if step.data and not step.option]
             for permanent in (False, True):
                 _program(session, [step for step in plain if step.permanent is permanent])
-            program_options(session.target, [step.option for step in steps if step.option])
+            words = [step.option for step in steps if step.option]
+            program_options(session.target, [word for word in words if word.option_register])
+            store_words(session.target, words)
             with contextlib.suppress(Error):  # a chip that has just been locked hangs up
                 session.target.reset()
     except (Error, OSError) as error:

@@ -34,6 +34,10 @@ from rasura.verifier.selftest.bench import (
 _RETURNS = {"cortex-m": (b"\x15\x20\x70\x47", 1), "riscv": (b"\x55\x45\x82\x80", 0)}
 _MARK = 21
 _PIECE_BYTES = 512
+#: A bus filter may treat each block of this size differently.
+_FILTER_BYTES = 4096
+#: At the top of the secure stack.
+_PAUSED_CALL_BYTES = 512
 
 _Probe = tuple[str, Callable[[], None]]
 
@@ -95,7 +99,10 @@ class _Prober:
         for region in hidden * self._has_dma:
             yield f"dma read {region.name}", partial(self._dma_read, region)
             if region.memory is Memory.RAM:
-                yield f"dma write {region.name}", partial(self._dma_write, region)
+                yield (
+                    f"dma write {region.name}",
+                    partial(self._dma_in_ram, Ask.PROBE_DMA_WRITE, region),
+                )
         if board.has_puf:
             yield "ram power", self._ram_power
         yield "unlock, read trusted", partial(self._read, board.region(Role.TRUSTED), unlock=True)
@@ -186,28 +193,28 @@ class _Prober:
 
     def _dma_read(self, region: Region) -> None:
         if region.memory is Memory.RAM:
-            self._dma_in_ram(Ask.PROBE_DMA_READ, region.address)
+            self._dma_in_ram(Ask.PROBE_DMA_READ, region)
             return
         with self._planted(region) as sector:
             outcome = self._attempt(Ask.PROBE_DMA_READ, sector.address)
         require(self._stub not in outcome.heard, f"DMA fetched {sector.address:#x}")
 
-    def _dma_write(self, region: Region) -> None:
-        self._dma_in_ram(Ask.PROBE_DMA_WRITE, region.address)
-        if not self._board.has_secure_world:  # whose paused call has the top of the stack in use
-            self._dma_in_ram(Ask.PROBE_DMA_WRITE, region.end - 4 * WORD_BYTES)
-
-    def _dma_in_ram(self, what: Ask, address: int) -> None:
-        if self._board.has_secure_world:
-            require(
-                not _took_effect(what, self._attempt(what, address)), f"DMA reached {address:#x}"
-            )
-        else:
-            self._stopped(what, address)
+    def _dma_in_ram(self, what: Ask, region: Region) -> None:
+        if not self._board.has_secure_world:
+            self._stopped(what, region.address)
+            if what is Ask.PROBE_DMA_WRITE:
+                self._stopped(what, region.end - 4 * WORD_BYTES)
+            return
+        in_use = _PAUSED_CALL_BYTES * (region.role is Role.ROM_STACK)
+        for address in range(region.address, region.end - in_use, _FILTER_BYTES):
+            outcome = self._attempt(what, address)
+            require(not _took_effect(what, outcome), f"DMA reached {address:#x}")
 
     def _ram_power(self) -> None:
         answer = self._attempt(Ask.PROBE_RAM_POWER, 0).answer
-        require(not answer or not answer.value, "the application can switch the PUF's RAM off")
+        require(
+            not answer or not answer.value, "the application reached the switches of RAM's power"
+        )
 
     def _erase_settings(self) -> None:
         if self._exposure & Exposure.OPTION_BYTES:
@@ -222,7 +229,8 @@ class _Prober:
 
     def _keeps_settings(self, what: Ask) -> None:
         probe = self._board.probe
-        words = [Span(w.address, WORD_BYTES) for w in (*probe.setup, *probe.locks)] if probe else []
+        every = (*probe.setup, *probe.locks) if probe else ()
+        words = [Span(w.address, WORD_BYTES) for w in every if not w.access_port]  # on this core
         before = [*map(self._bench.checksum, words)]
         self._attempt(what, 0, seconds=4 * self._flash.erase_seconds(1))
         after = [*map(self._bench.checksum, words)]
