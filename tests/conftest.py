@@ -67,7 +67,7 @@ def engine():
 @pytest.fixture
 def site(new_home, tmp_path, engine, request, monkeypatch):
     home, url = clone(new_home, tmp_path / "home"), None
-    # Every test's home has the same seed, and none is to wait for a key that another has started.
+    # Every test's home has the same seed, and none is to pass for a copy of another.
     monkeypatch.setattr("rasura.store.traces._folder", lambda: tmp_path)
     if engine == "postgresql":
         url = request.getfixturevalue("postgres").new_database()

@@ -15,7 +15,7 @@ from tests.support.homes import clone
 from tests.support.leaves import Leaves
 from tests.support.mqtt import SIGNED, provers
 
-STEPS = 60
+STEPS = 24
 #: Where a reply's next key starts and its secret lies, counted from its end.
 _SIGNED, _SECRET = -(96 + 32 + 2180), slice(-(32 + 2180), -2180)
 
@@ -48,6 +48,7 @@ class World:
 
     def fork(self, home):
         self.homes.append(Copy(shutil.copytree(home.path, self.new_path())))
+        Verifier(self.homes[-1].path, **self.clock.options).close()
         self.homes[:-3] = self.homes[:-3][:1]
 
     def keep(self, home):
@@ -55,22 +56,28 @@ class World:
         home.disks.append(clone(home.path, self.new_path()))
 
     def roll_back(self, home):
-        if home.databases:
-            shutil.copy(self.chance.choice(home.databases), home.path / "rasura.db")
-            self.seen["rolled back"] += 1
+        self.move_on(home)
+        shutil.copy(self.chance.choice(home.databases), home.path / "rasura.db")
+        self.seen["rolled back"] += 1
+        self.replay(home)
 
     def restore_disk(self, home):
         """The mark goes back too. The machine restarts, unless it was only a file system."""
-        if home.disks:
-            self.homes[self.homes.index(home)] = Copy(
-                clone(self.chance.choice(home.disks), self.new_path())
-            )
-            if restarts := self.seen["disk restored"] % 2:
-                (self.folder / "boot_id").write_text(str(self.clock()))
-                for trace in self.folder.glob("rasura-*"):
-                    trace.unlink()
-            self.clock.sleep(60 * restarts)
-            self.seen["disk restored"] += 1
+        self.move_on(home)
+        restored = Copy(clone(self.chance.choice(home.disks[-2:]), self.new_path()))
+        self.homes[self.homes.index(home)] = restored
+        if self.seen["disk restored"] % 2:
+            (self.folder / "boot_id").write_text(str(self.clock()))
+            for trace in self.folder.glob("rasura-*"):
+                trace.unlink()
+            self.clock.sleep(60)
+        self.seen["disk restored"] += 1
+        self.replay(restored)
+
+    def move_on(self, home):
+        """Leave a state behind that has a working key, and has signed less than the home has."""
+        for step in self.attest, self.keep, self.attest:
+            step(home)
 
     def attest(self, home, replaying=False):
         self.asker, self.replaying, self.played = home, replaying, {}
@@ -120,12 +127,12 @@ def test_no_one_time_key_signs_two_messages_and_no_recording_is_fresh(
 ):
     world = World(site, tiny, clock, monkeypatch, seed)
     weights = {
-        world.attest: 6,
-        world.replay: 4,
-        world.fork: 2,
-        world.keep: 3,
+        world.attest: 3,
+        world.replay: 3,
+        world.fork: 3,
+        world.keep: 1,
         world.roll_back: 3,
-        world.restore_disk: 2,
+        world.restore_disk: 3,
     }
     for step in world.chance.choices([*weights], weights.values(), k=STEPS):
         step(world.chance.choice(world.homes))

@@ -3,7 +3,6 @@
 There is one way to sign: reserve indices, commit, then use them.
 """
 
-import os
 import secrets
 import threading
 import time
@@ -144,7 +143,7 @@ class Keyring:
             if row and row.number > above and left >= _A_CONVERSATION:
                 return self._open(row)
             number = number_after(max(above, row.number if row else 0), around.clock())
-            if number is None or not self._claim(key_type, number, recovery.token):
+            if number is None:
                 around.await_next_minute()
                 continue
             values = self._new_generation(key_type, number)
@@ -153,11 +152,6 @@ class Keyring:
                 if row is None or row.number < number:  # else another process was first
                     values["run"] = self.database.run(connection).name
                     connection.execute(insert(generations), values)
-
-    def _claim(self, key_type: KeyType, number: int, token: bytes) -> bool:
-        """Copies differ in their place, or in the token of their last recovery."""
-        place = Path(self.database.name).resolve() if self.database.is_local else ""
-        return traces.claim(self.seed, f"{key_type} {number}", token + os.fsencode(place))
 
     def _new_generation(self, key_type: KeyType, number: int) -> dict[str, Any]:
         """A random start is a last defence, should another machine start the same generation."""
