@@ -133,12 +133,8 @@ static rasura_status handle(void *agent, rasura_message *message)
     return rasura_agent_handle(agent, message);
 }
 
-/* By these bytes the verifier tells an image that should answer from one that has no agent. */
-static const volatile char marker[] = "rasura agent 1";
-
 void rasura_agent_init(rasura_agent *agent, const rasura_port *port)
 {
-    (void)marker[0]; /* which keeps them from the linker */
     rasura_wipe(agent, sizeof *agent);
     agent->port = port;
     agent->mailbox.listener = RASURA_LISTENER_AGENT;
@@ -171,6 +167,9 @@ static void take_piece(rasura_agent *agent, rasura_updater *updater, rasura_regi
     rasura_frame_answer(agent->port, frame, status, updater->reached, NULL, 0);
 }
 
+/* By these bytes the verifier tells an image that should answer on its line from any other. */
+static const volatile char marker[] = "rasura agent 1";
+
 size_t rasura_agent_feed(rasura_agent *agent, uint8_t byte)
 {
     const uint8_t operation = agent->frame.header[1];
@@ -178,6 +177,7 @@ size_t rasura_agent_feed(rasura_agent *agent, uint8_t byte)
     if (!rasura_frame_feed(&agent->frame, byte, landing)) {
         return 0;
     }
+    (void)marker[0]; /* which keeps them from the linker */
     rasura_updater *updater = UPDATER_OF(agent);
     if (operation == RASURA_OP_PACKET) {
         return agent->frame.length <= landing.length ? agent->frame.length : 0;

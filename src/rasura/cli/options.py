@@ -27,6 +27,10 @@ BOARD_HELP = "A name from `board list`, or the path of a board.toml."
 PORT_HELP = "emu:NAME, a serial device, or a URL such as rfc2217://."
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The device.")]
+Names = Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="The devices.")]
+Group = Annotated[
+    str | None, option("GROUP", "The devices of a group from `fleet import`.", "--group")
+]
 BoardName = Annotated[str, option("BOARD", BOARD_HELP, "--board")]
 ForceReset = Annotated[
     bool, flag("--force-reset", "Reset it even if its agent says that it is another device.")

@@ -92,9 +92,12 @@ def erasure_text(report: "ErasureReport") -> list[RenderableType]:
         for part in report.regions
     ]
     rounds = f"{report.rounds} timed rounds, {report.late_rounds} late, " if report.rounds else ""
+    how = f"{report.protocol}, {rounds}{report.seconds:.1f} s"
+    proved = f"{report.covered_bytes} writable bytes covered, {report.unproven_bytes} unproven"
+    if any(part.state == "erased" for part in report.regions):
+        proved = "by order, on its ROM's word and with no proof by fill"
     return [
-        f"Erased {report.name}: {report.covered_bytes} writable bytes covered, "
-        f"{report.unproven_bytes} unproven ({report.protocol}, {rounds}{report.seconds:.1f} s).",
+        f"Erased {report.name}: {proved} ({how}).",
         table(("region", "addresses", "bytes", "state", ""), rows),
         "Assumptions:",
         bullets(report.assumptions),

@@ -16,6 +16,7 @@ from rasura.fleet.inbox import Inbox
 from rasura.fleet.ingest import DAMAGED, ingest
 from rasura.fleet.peers import Peer, Peers
 from rasura.fleet.pulse import watching
+from rasura.fleet.relay import UdpRelay
 from rasura.fleet.rounds import BrokerRounds, LineRounds
 from rasura.fleet.udp import LOOPBACK, UdpListener
 from rasura.fleet.uplink import MqttListener
@@ -85,6 +86,8 @@ class Gateway:
             self.udp = UdpListener(*settings.udp) if settings.udp else None
             if self.udp:
                 resources.callback(self.udp.close)
+                self._relay = UdpRelay(self.home.path, self._peers, self._crew)
+                resources.callback(self._relay.close)
             if broker := settings.mqtt:
                 listener = MqttListener(broker, self._deliver, partial(self._report_port, broker))
                 resources.callback(listener.session.close)
@@ -115,6 +118,7 @@ class Gateway:
         try:
             if self.udp:
                 crew.spawn(self._listen)
+                crew.spawn(self._relay.run)
             crew.spawn(self._do_chores)
             crew.spawn(partial(crew.repeat, {self._prune: _PRUNING_SECONDS}))
             # On PostgreSQL there may be many gateways, so a broker's devices are left to workers.
@@ -126,6 +130,8 @@ class Gateway:
                     self.step()
         finally:
             crew.stopping = True
+            if self.udp:
+                self._relay.wake()
             self._on_broker.close()
             self.counts["dropped"] = self._inbox.dropped
             crew.dismiss()

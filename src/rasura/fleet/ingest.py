@@ -71,28 +71,38 @@ def _without_collections() -> Iterator[None]:
 
 
 class _Session:
-    """One device, for the length of a batch."""
+    """One device under the key of one install, for the length of a batch."""
 
-    __slots__ = ("changes", "heard", "name", "peer", "row", "state", "verdict")
+    __slots__ = ("changes", "heard", "install_id", "name", "peer", "row", "state", "verdict")
 
-    def __init__(self, row: Link, peer: Peer, recovery: bytes) -> None:
-        self.row, self.peer, self.name = row, peer, row.name
+    def __init__(self, row: Link, install_id: bytes | None, peer: Peer, recovery: bytes) -> None:
+        self.row, self.install_id, self.peer, self.name = row, install_id, peer, row.name
         self.verdict, self.heard = row.verdict, False
         #: Columns to write besides the window, which few packets change.
         self.changes: dict[str, Any] = {}
-        stored = row.state if row.state_id == row.install_id else None
-        self.state = State() if stored is None else _unpack(stored)
-        if stored and row.recovery == recovery:
+        if row.state and row.state_id == install_id and row.recovery == recovery:
+            self.state = _unpack(row.state)
             return
+        stored = {row.other_id: row.other_state, row.state_id: row.state}.get(install_id)
+        self.state = State() if stored is None else _unpack(stored)
+        recovered = (row.recovery or Recovery.token) != recovery
         # A key that this database did not hand out may have been used where it cannot see.
-        if row.issued_id != row.install_id or (row.recovery or Recovery.token) != recovery:
+        if recovered or (stored is None and row.issued_id != install_id):
             self.state = link.distrust(self.state, os.urandom)
-        self.changes = {"state_id": row.install_id, "recovery": recovery}
+        self.changes = {"state_id": install_id, "recovery": recovery}
+        if recovered:
+            self.changes |= {"other_id": None, "other_state": None, "issued_id": None}
+        elif row.state_id != install_id:
+            self.changes |= {"other_id": row.state_id, "other_state": row.state}
+
+    def as_stored(self) -> Link:
+        """Return its row as it would be read back."""
+        return self.row._replace(**self.changes, state=_STATE.pack(_STATE_FORMAT, *self.state))
 
 
 class _Batch:
     def __init__(self, reception: Reception, seal: Seal) -> None:
-        self._reception, self._now = reception, reception.now
+        self._reception, self._now, self._seal = reception, reception.now, seal
         self._entropy = b""
         self._readings: list[tuple[Any, ...]] = []
         self._damaged: dict[int, str] = {}
@@ -100,8 +110,9 @@ class _Batch:
         self._waiting: dict[int, deque[dict[str, Any]]] = defaultdict(deque)
         for row in reception.links:
             try:
-                if peer := _peer(row, seal):
-                    self._sessions[peer.address] = _Session(row, peer, reception.recovery)
+                on_trial = row.trial_id and (row.state_id == row.trial_id or not row.install_id)
+                if session := self._open(row, row.trial_id if on_trial else row.install_id):
+                    self._sessions[row.address] = session
             except (*DAMAGE, StateError):
                 self._damaged[row.address] = row.name
         # Nothing sealed under another key, or before a recovery, is sent again as it is.
@@ -117,6 +128,8 @@ class _Batch:
             return Receipt(UNKNOWN) if name is None else Receipt(DAMAGED, name)
         got = link.receive(session.peer, session.state, packet, self._now)
         session.state = got.state
+        if got.outcome is Outcome.FORGERY and session.row.trial_id:
+            session, got = self._try_other_install(session, got, packet)
         reply = link.answer(session.peer, got, self._random)
         replies = [reply] if reply else []
         if got.outcome is Outcome.ACCEPTED:
@@ -143,6 +156,32 @@ class _Batch:
                 rare[address] = session.changes
         self._reception.store(self._readings, windows, rare)
 
+    def _open(self, row: Link, install_id: bytes | None) -> _Session | None:
+        peer = _peer(row, install_id, self._seal)
+        return peer and _Session(row, install_id, peer, self._reception.recovery)
+
+    def _try_other_install(
+        self, session: _Session, failed: Received, packet: bytes
+    ) -> tuple[_Session, Received]:
+        """Until an update is confirmed, either install may run. The last one heard goes first."""
+        row = session.as_stored()
+        other_id = row.install_id if session.install_id == row.trial_id else row.trial_id
+        try:
+            other = self._open(row, other_id)
+        except StateError:
+            other = None
+        if other is None:
+            return session, failed
+        got = link.receive(other.peer, other.state, packet, self._now)
+        if got.outcome in (Outcome.ACCEPTED, Outcome.UNPROVEN):
+            other.state, other.heard = got.state, session.heard
+            other.changes = session.changes | other.changes
+            self._sessions[row.address] = other
+            self._reception.unseal([row.address])
+            for command in self._waiting.get(row.address, ()):
+                command["epoch"] = None
+        return (other, got) if got.outcome is not Outcome.FORGERY else (session, failed)
+
     def _random(self, count: int) -> bytes:
         """As `os.urandom`, with one system call for many acknowledgements."""
         if len(self._entropy) < count:
@@ -168,13 +207,13 @@ class _Batch:
         return [queue[0]["packet"]]
 
 
-def _peer(row: Link, seal: Seal) -> Peer | None:
+def _peer(row: Link, install_id: bytes | None, seal: Seal) -> Peer | None:
     if row.key:
         return Peer(row.address, seal.open(row.key, REGISTERED) or b"", LinkSuite(row.suite))
     root = row.link_root or row.root
-    if not root or row.stage != Stage.ENROLLED or not row.install_id or not any(row.install_id):
+    if not root or row.stage != Stage.ENROLLED or not install_id or not any(install_id):
         return None
-    return _derived_peer(seal, row.address, row.device_id, root, row.salted, row.install_id)
+    return _derived_peer(seal, row.address, row.device_id, root, row.salted, install_id)
 
 
 @lru_cache(_CACHED_KEYS)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from rasura.errors import RasuraError, UsageError
+from rasura.errors import RasuraError, UnreachableError, UsageError
 from rasura.fleet.crew import Crew, Report
 from rasura.fleet.peers import Peers
 from rasura.fleet.udp import Sender
@@ -96,7 +96,7 @@ class LineRounds:
 
     def _attest_peer(self, url: str, name: str, peer: Sender) -> None:
         try:
-            with peer.listener.line_to(peer) as line:
+            with contextlib.suppress(UnreachableError), peer.listener.line_to(peer) as line:
                 self._attest(url, name, line)
         finally:
             self._busy.discard(peer)

@@ -8,12 +8,12 @@ import contextlib
 import queue
 import selectors
 import socket
-import time
 from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 from rasura.errors import UnreachableError, UsageError
 from rasura.fleet.framing import downlink, first_uplinks
+from rasura.transport.relayed import Datagrams
 
 LOOPBACK = "127.0.0.1"
 _FRAME_START = b"\xc0"  # no packet starts so
@@ -90,8 +90,10 @@ class UdpListener:
 
     @contextlib.contextmanager
     def line_to(self, remote: Sender) -> Iterator["UdpLine"]:
-        """Talk to a remote. The caller makes sure that nobody else is doing so."""
-        answers = self._calls[remote.address] = queue.Queue(_WAITING_ANSWERS)
+        """Talk to a remote, unless someone else is doing so."""
+        answers = queue.Queue[bytes](_WAITING_ANSWERS)
+        if self._calls.setdefault(remote.address, answers) is not answers:
+            raise UnreachableError("port-busy", "another conversation with it is under way")
         try:
             yield UdpLine(remote, answers)
         finally:
@@ -102,11 +104,7 @@ class UdpListener:
         self.socket.close()
 
 
-class UdpLine:
-    byte_seconds = 10 / 115200  # there may be a UART behind a bridge
-    latency = 0.2
-    patience = 0.3
-
+class UdpLine(Datagrams):
     def __init__(self, remote: Sender, answers: queue.Queue[bytes]) -> None:
         self._remote, self._answers = remote, answers
 
@@ -118,12 +116,6 @@ class UdpLine:
             return self._answers.get(timeout=timeout)
         except queue.Empty:
             return b""
-
-    def now(self) -> float:
-        return time.monotonic()
-
-    def restart(self, *, power: bool) -> None:
-        return None
 
     def close(self) -> None:
         pass

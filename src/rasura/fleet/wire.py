@@ -13,7 +13,7 @@ from rasura.protocol.frames import Decoder
 from rasura.transport import Line, Port
 from rasura.transport.lending import Tenure
 from rasura.transport.line import Relay
-from rasura.transport.port import batching_schemes, is_batching
+from rasura.transport.port import is_wireless, wireless_schemes
 from rasura.transport.switchboard import not_a_wire
 from rasura.verifier import Verifier
 from rasura.verifier.visits import DamagedPortError
@@ -145,7 +145,7 @@ class Wires:
         deliver: Callable[[Wire, bytes], None],
         crew: Crew,
     ) -> None:
-        if any(port.transport.batches for port in others):
+        if not all(port.transport.is_wire for port in others):
             raise UsageError("bad-port", "give a broker as --mqtt, not as --port")
         self._verifier, self._names, self._others = verifier, names, others
         self._deliver, self._crew = deliver, crew
@@ -175,7 +175,7 @@ class Wires:
         """Return each port by its URL, and the URL of each device. Several may share one."""
         devices, ports = self._verifier.home.devices, {port.url: port for port in self._others}
         if self._names is None:
-            chosen = devices.some(MAX_PORTS + 1, without=batching_schemes())
+            chosen = devices.some(MAX_PORTS + 1, without=wireless_schemes())
         else:
             chosen = list(map(devices.get, self._names))
         if len(chosen) + len(ports) > MAX_PORTS:
@@ -187,7 +187,7 @@ class Wires:
         for device in chosen:
             with contextlib.suppress(DamagedPortError):  # any command on that device says so
                 port = self._verifier.port(device.name)
-                if not is_batching(port):
+                if not is_wireless(port):
                     ports.setdefault(port.url, port.for_board(device.board))
                     urls[device.name] = port.url
         return ports, urls

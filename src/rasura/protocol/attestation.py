@@ -26,7 +26,7 @@ from rasura.protocol.messages import (
 NONCE_BYTES = 32
 RESTART_NONCE_BYTES = 16
 _HASH = 32
-_TAMPERED = 1
+_TAMPERED, _TRIAL, _RESTORED = 1, 2, 8
 _FOR_VISIT = 1
 
 _REQUEST, _EVIDENCE = Layout("rasura_attest_request"), Layout("rasura_evidence")
@@ -69,6 +69,10 @@ class Evidence:
     marks_left: int | None = None
     order_count: int = 0
     security_number: int = 0
+    #: The install is not confirmed yet; it followed an erasure by order; why the last order failed.
+    on_trial: bool = False
+    restored: bool = False
+    setback: int = 0
 
     #: The agent answered, with what the ROM measured when this boot began.
     by_boot_key: bool = False
@@ -193,7 +197,9 @@ def _said(evidence: bytes, condition: bytes) -> dict[str, Any]:
         state = _CONDITION.unpack(condition)
         said["exposure"] = Exposure(state["exposure"])
         said["tampered"] = bool(state["marks"] & _TAMPERED)
-        said |= {key: state[key] for key in ("order_count", "security_number")}
+        said["on_trial"] = bool(state["marks"] & _TRIAL)
+        said["restored"] = bool(state["marks"] & _RESTORED)
+        said |= {key: state[key] for key in ("order_count", "security_number", "setback")}
         if state["boot_number"] or state["boots_left"]:  # zeros where boots are not counted
             said |= {key: state[key] for key in ("boot_number", "boots_left")}
         else:

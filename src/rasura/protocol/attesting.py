@@ -80,16 +80,7 @@ def attest(
     """
     require_secret(device.board)
     interview = Interview(device, terms, (yield Now()))
-    outcome = yield from interview.hear_listener()
-    for seconds in _RESTART_PAUSES:
-        if not interview.boot or not _is_stale(outcome):
-            break
-        if seconds == _RESTART_PAUSES[0] and not (yield from interview.ask_for_restart()):
-            break
-        yield Pause(seconds)
-        later = yield from interview.hear_listener()
-        outcome = outcome if isinstance(later, Unanswered) else later
-
+    outcome = yield from interview.hear_fresh_boot((yield from interview.hear_listener()))
     if isinstance(outcome, Unanswered) and may_reset and interview.listener:
         outcome = yield from interview.unless_misdirected(outcome)
     spared = isinstance(outcome, Misdirected) and not force_reset
@@ -146,6 +137,18 @@ class Interview:
         if self.listener is None:
             return Unanswered("the device does not answer", self._since)
         return (yield from self._hear(None))
+
+    def hear_fresh_boot(self, outcome: Outcome) -> Conversation[Outcome]:
+        """If all that is wrong is the boot's age, ask for a restart, and look a few times more."""
+        for seconds in _RESTART_PAUSES:
+            if not self.boot or not is_stale(outcome):
+                break
+            if seconds == _RESTART_PAUSES[0] and not (yield from self.ask_for_restart()):
+                break
+            yield Pause(seconds)
+            later = yield from self.hear_listener()
+            outcome = outcome if isinstance(later, Unanswered) else later
+        return outcome
 
     def hear_rom(self, install_id: bytes | None = None) -> Conversation[Outcome]:
         """Question a ROM that is known to listen. `install_id` is of an install just made."""
@@ -255,7 +258,7 @@ def _failure(error: VerificationError) -> Finding:
     return Finding(Verdict.CONTRAINDICATED, f"identity not proved: {cause}")
 
 
-def _is_stale(outcome: Outcome) -> bool:
+def is_stale(outcome: Outcome) -> bool:
     """Whether all that is wrong is the age of the boot."""
     if not isinstance(outcome, Attested) or not (evidence := outcome.finding.evidence):
         return False
@@ -264,4 +267,4 @@ def _is_stale(outcome: Outcome) -> bool:
 
 def _is_settled(outcome: Outcome) -> bool:
     proved = isinstance(outcome, Attested) and outcome.finding.evidence is not None
-    return proved and not _is_stale(outcome)
+    return proved and not is_stale(outcome)

@@ -9,6 +9,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
 from rasura.errors import StateError
+from rasura.protocol import trials
 from rasura.protocol.appraisal import WEEK, Finding, first_live_boot, fresh_boot_at, restarted
 from rasura.protocol.attestation import Evidence
 from rasura.protocol.record import Device, Event, Reference, Stage, Verdict
@@ -133,7 +134,7 @@ class Attested:
     def applied_to(self, device: Device, now: float) -> Effect:
         finding, ask = self.finding, self.ask
         if ask is None:
-            device = _next_turn(device)
+            device = next_turn(device)
             ask = Ask(device.turn, now, 0, b"", device.confirmed_reading, device.rewritten_turn)
         if ask.rewritten_turn != device.rewritten_turn:
             return Effect(device)  # it was judged against firmware that is gone
@@ -144,10 +145,11 @@ class Attested:
             return _concluded(replace(device, quarantine=finding.reason), now)
 
         if finding.verdict is Verdict.NONE:
-            verdict, reason = _withdrawn(device, finding.reason, now)
+            verdict, reason = withdrawn(device, finding.reason, now)
         else:
             verdict, reason = finding.verdict, finding.reason
-        quarantine = None if self.restored and verdict.trusted else device.quarantine
+        before, restored = device, self.restored or trials.ends_restore(device, finding.evidence)
+        quarantine = None if restored and verdict.trusted else device.quarantine
         if finding.evidence:
             device = _informed(device, finding, finding.evidence, ask.at)
         device = replace(
@@ -165,6 +167,9 @@ class Attested:
             unanswered_since=None,
             settled_turn=ask.turn,
         )
+        if trials.firmware_was_replaced(before, device):
+            effect = _concluded(device, now)
+            return effect._replace(doubt=effect.doubt or Doubt.UNCONFIRMABLE)
         return _concluded(device, now, ask.reading)
 
     def _expiry(self, device: Device, asked_at: float) -> float:
@@ -188,7 +193,7 @@ class Unanswered:
         since = min(device.unanswered_since or self.since, self.since)
         device = replace(device, tried_at=now, unanswered=self.reason, unanswered_since=since)
         if device.verdict.trusted and (device.heard_at or 0) > since:
-            verdict, reason = _withdrawn(device, "it sends readings, but will not answer", now)
+            verdict, reason = withdrawn(device, "it sends readings, but will not answer", now)
             device = replace(device, verdict=verdict, reason=reason)
         return _noted_unanswered(device, now)
 
@@ -213,7 +218,7 @@ class ErasureBegun:
         device = replace(device, erase_attempts=device.erase_attempts + 1)
         if not self.flash:
             return Effect(device)
-        device = _rewriting(device, "an erasure was begun and has not ended; run it again", now)
+        device = rewriting(device, "an erasure was begun and has not ended; run it again", now)
         device = replace(device, holds_fill=True, unproven_bytes=None)
         return Effect(device, doubt=Doubt.UNCONFIRMABLE)
 
@@ -228,8 +233,8 @@ class ErasureFailed:
     def applied_to(self, device: Device, now: float) -> Effect:
         said = f"erasure not proved: {self.cause}"
         found = Verdict.CONTRAINDICATED if self.refuted else Verdict.NONE
-        verdict, reason = (found, said) if self.refuted else _withdrawn(device, said, now)
-        device = replace(_next_turn(device), verdict=verdict, reason=reason)
+        verdict, reason = (found, said) if self.refuted else withdrawn(device, said, now)
+        device = replace(next_turn(device), verdict=verdict, reason=reason)
         doubt = Doubt.UNTRUSTED if self.refuted else None
         return Effect(device, Event(now, "erase", found, said), doubt)
 
@@ -249,7 +254,7 @@ class Erased:
         device = replace(device, erase_attempts=0 if self.whole else device.erase_attempts - 1)
         if self.flash:
             device = replace(
-                _rewriting(device, self.reason, now),
+                rewriting(device, self.reason, now),
                 verdict=Verdict.NONE,
                 reason=self.reason,
                 unproven_bytes=self.unproven_bytes,
@@ -270,7 +275,7 @@ class InstallBegun:
     def applied_to(self, device: Device, now: float) -> Effect:
         reason = f"the install of {self.release.version} was begun and has not ended; run it again"
         device = replace(
-            _rewriting(device, reason, now),
+            rewriting(device, reason, now),
             assigned=self.release,
             pending_id=self.install_id,
             pending_digest=self.release.slot_sha256,
@@ -293,7 +298,7 @@ class Installed:
         if not device.board.keeps_secret:
             reason += "; it cannot be attested, since its board has no isolation"
         device = replace(
-            _rewriting(device, reason, now),
+            rewriting(device, reason, now),
             install_id=self.install_id,
             install_digest=self.release.slot_sha256,
             pending_id=None,
@@ -334,18 +339,18 @@ class Reinstated:
             raise StateError(
                 "keys-forgotten", f"this home has no keys for {device.name}, so it stays revoked"
             )
-        device = replace(_next_turn(device), stage=Stage.ENROLLED, revocation=None, tried_at=None)
-        verdict, reason = _withdrawn(device, "reinstated, and not attested since", now)
+        device = replace(next_turn(device), stage=Stage.ENROLLED, revocation=None, tried_at=None)
+        verdict, reason = withdrawn(device, "reinstated, and not attested since", now)
         device = replace(device, verdict=verdict, reason=reason)
         return Effect(device, Event(now, "reinstate", judge(device, now)[0], "reinstated"))
 
 
-def _next_turn(device: Device) -> Device:
+def next_turn(device: Device) -> Device:
     """Make stale the answers to all requests so far."""
     return replace(device, turn=device.turn + 1, settled_turn=device.turn + 1)
 
 
-def _withdrawn(device: Device, reason: str, now: float) -> tuple[Verdict, str]:
+def withdrawn(device: Device, reason: str, now: float) -> tuple[Verdict, str]:
     """Return the finding that ends trust in a device, without softening a worse one."""
     if device.verdict is Verdict.CONTRAINDICATED:
         return device.verdict, device.reason
@@ -354,14 +359,18 @@ def _withdrawn(device: Device, reason: str, now: float) -> tuple[Verdict, str]:
     return Verdict.NONE, reason
 
 
-def _rewriting(device: Device, reason: str, now: float) -> Device:
-    verdict, reason = _withdrawn(device, reason, now)
+def rewriting(device: Device, reason: str, now: float) -> Device:
+    verdict, reason = withdrawn(device, reason, now)
     return replace(
-        _next_turn(device),
+        next_turn(device),
         rewritten_turn=device.turn + 1,
         verdict=verdict,
         reason=reason,
         running=None,
+        pending_count=None,
+        on_trial=False,
+        setback=None,
+        erased_by_order=False,
         unanswered=None,
         unanswered_since=None,
     )
@@ -384,6 +393,19 @@ def _informed(device: Device, finding: Finding, evidence: Evidence, asked_at: fl
             if getattr(evidence, count) > getattr(device, count):
                 learned[count] = getattr(evidence, count)
 
+    installs_in = trials.installs_in if trials.follows_updates(device) else _installs_in
+    learned |= installs_in(device, finding, evidence)
+    if finding.running and evidence.has_mac and not device.assigned:  # the home lost that install
+        learned["assigned"] = finding.running
+    # An install empties the data region of fill, and an erasure ends the install.
+    if device.holds_fill and evidence.install_id and (evidence.has_mac or finding.running):
+        learned["holds_fill"] = False
+    return replace(device, **learned) if learned else device
+
+
+def _installs_in(device: Device, finding: Finding, evidence: Evidence) -> dict[str, Any]:
+    """Return what changes in the record of a device that is installed in place."""
+    learned: dict[str, Any] = {}
     # A boot key measures the image and not the slot, which only a known release can translate.
     measured = finding.running or not evidence.by_boot_key
     if evidence.has_mac and measured and evidence.install_id != device.install_id:
@@ -395,15 +417,10 @@ def _informed(device: Device, finding: Finding, evidence: Evidence, asked_at: fl
             learned["unproven_bytes"] = None
     elif finding.running and device.install_digest != finding.running.slot_sha256:
         learned["install_digest"] = finding.running.slot_sha256
-    if finding.running and evidence.has_mac and not device.assigned:  # the home lost that install
-        learned["assigned"] = finding.running
     if finding.running and device.pending_id:
         learned |= {"pending_id": None, "pending_digest": None}
         learned.setdefault("install_id", evidence.install_id)
-    # An install empties the data region of fill, and an erasure ends the install.
-    if device.holds_fill and evidence.install_id and (evidence.has_mac or finding.running):
-        learned["holds_fill"] = False
-    return replace(device, **learned) if learned else device
+    return learned
 
 
 def _concluded(device: Device, now: float, reading: int = 0) -> Effect:

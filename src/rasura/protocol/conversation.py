@@ -41,7 +41,27 @@ class Pause(NamedTuple):
     seconds: float
 
 
+class Stopwatch(NamedTuple):
+    """Gives seconds since some fixed moment, by the clock that the device lives in."""
+
+
+class Pieces(NamedTuple):
+    """Send an agent some or all of a package from `offset` on. Gives the offset reached."""
+
+    name: str
+    device_id: bytes
+    data: bytes
+    offset: int
+    #: None leaves that to the transport.
+    piece_bytes: int | None
+    work_per_byte: float
+
+
 # Steps that need a wire.
+
+
+class CanReset(NamedTuple):
+    """Gives whether a line or a command resets the device."""
 
 
 class EnterRom(NamedTuple):
@@ -71,10 +91,6 @@ class Pace(NamedTuple):
     round_trip: float
 
 
-class Stopwatch(NamedTuple):
-    """Gives seconds since some fixed moment, by the clock that the device lives in."""
-
-
 class Stream(NamedTuple):
     """Send fill or image as (offset, bytes), under this name for whoever watches."""
 
@@ -87,6 +103,12 @@ class Probe(NamedTuple):
     """Time one round. Gives the cell, or None if no answer came, and the seconds."""
 
     cell: int
+    bound: float
+
+
+class Rehearse(NamedTuple):
+    """Time the fetch of a cell's worth of the last reply. Gives the seconds, or None if lost."""
+
     bound: float
 
 
@@ -211,8 +233,8 @@ class Report(NamedTuple):
 
 
 Step = (
-    (Call | Knock | Pause)
-    | (EnterRom | LeaveRom | Hurry | Stopwatch | Stream | Probe | Finish)
+    (Call | Knock | Pause | Stopwatch | Pieces)
+    | (CanReset | EnterRom | LeaveRom | Hurry | Stream | Probe | Rehearse | Finish)
     | (RootKey | Authenticate | HomeSeal | Order | Introduce)
     | (Asking | Answered | Commit | FindDevice | AddDevice | FindPackage | NewInstallId)
     | (Now | Report)
@@ -249,15 +271,24 @@ def greet(device_id: bytes = b"") -> Conversation[Hello]:
 
 
 def leave_rom(board: Board) -> LeaveRom:
-    return LeaveRom(board.slot.length * _CYCLES_A_HASHED_BYTE / board.clock_hz)
+    return LeaveRom(hashing_seconds(board, board.slot.length))
 
 
 def stream(name: str, parts: Sequence[tuple[int, bytes]], board: Board) -> Stream:
-    return Stream(name, parts, 1.5 * board.flash.write_seconds(1) / board.flash.write_bytes)
+    return Stream(name, parts, writing_seconds(board))
+
+
+def writing_seconds(board: Board) -> float:
+    """Return how long a device may take to write each byte."""
+    return 1.5 * board.flash.write_seconds(1) / board.flash.write_bytes
+
+
+def hashing_seconds(board: Board, length: int) -> float:
+    return length * _CYCLES_A_HASHED_BYTE / board.clock_hz
 
 
 def work_seconds(board: Board, key_type: KeyType, hashed: int = 0, erased: int = 0) -> float:
     """Return how long a device may take over a command that hashes and erases this much."""
     hashed += _BYTES_HASHED_FOR_XMSS if key_type.xmss_height else _BYTES_HASHED_FOR_LMS
-    seconds = hashed * _CYCLES_A_HASHED_BYTE / board.clock_hz
+    seconds = hashing_seconds(board, hashed)
     return seconds + 1.5 * board.flash.erase_seconds(erased) if erased else seconds

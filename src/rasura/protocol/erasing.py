@@ -16,6 +16,7 @@ from rasura.protocol.conversation import (
     Probe,
     Report,
     Stopwatch,
+    greet,
     stream,
     work_seconds,
 )
@@ -24,9 +25,9 @@ from rasura.protocol.erasure_report import ErasureReport, report_erasure
 from rasura.protocol.frames import OVERHEAD_BYTES
 from rasura.protocol.messages import UNSTAMPED, Hello, stamped
 from rasura.protocol.record import Device
+from rasura.protocol.rehearsal import SILENT_ROUNDS, rehearse
 from rasura.protocol.visit import hurry
 
-_SILENT_ROUNDS = 10
 #: How many times longer than SHA-256 a hash may take. This only decides when to give up.
 _SLOWNESS = {Hash.ASCON: 8, Hash.AES: 64, Hash.AES_ENGINE: 8}
 
@@ -47,6 +48,9 @@ def erase(
     bound = round_trip_ms / 1e3 if round_trip_ms else pace.round_trip
     least = (2 * OVERHEAD_BYTES + CELL_BYTES) * pace.byte_seconds
     plan = vet(plan, device.board, hello, bound, least)
+    if plan.protocol.timed:
+        hello = yield from greet()  # a reply to fetch again and again, with a new nonce
+        yield from rehearse(plan, device.board, bound)
     keys = device.credentials
     keys = keys if device.proves_identity else replace(keys, mac_key=None)
     erasure = Erasure(plan, keys, UNSTAMPED, hello.nonce, bound, random)
@@ -80,7 +84,7 @@ def _prove(device: Device, erasure: Erasure, plan: Plan, bound: float) -> Conver
     for done in range(plan.rounds):
         cell, seconds = yield Probe(erasure.next_round(), bound)
         silent = silent + 1 if cell is None else 0
-        if silent == _SILENT_ROUNDS:
+        if silent == SILENT_ROUNDS:
             raise SilenceError("the device stopped answering the timed rounds")
         erasure.answer(cell, seconds)
         yield Report("timed rounds", done + 1, plan.rounds)

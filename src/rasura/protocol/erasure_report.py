@@ -18,6 +18,9 @@ _WHY_SPARED = {
     Role.OTHER: "memory that the ROM does not fill",
 }
 _HASH_STACK = "hash_stack"
+#: In a report's `protocol`, for an erasure that no proof followed.
+BY_ORDER = "order"
+_ERASED_BY_ORDER = (Role.SLOT, Role.STAGING, Role.DATA, Role.CHECKPOINT, Role.RAM)
 _GROUNDS = {
     Protocol.PT: "pt's claim is argued informally, not proved",
     Protocol.KL: "kl's claim is argued informally, and a cheat can free one bit of each cell",
@@ -31,7 +34,7 @@ class RegionReport:
     name: str
     address: int
     length: int
-    state: Literal["covered", "locked", "kept"]
+    state: Literal["covered", "erased", "locked", "kept"]
     #: Whether malware could have written it. Only such bytes count as covered or unproven.
     writable: bool
     note: str
@@ -101,6 +104,40 @@ def report_erasure(
         seconds=round(seconds, 3),
         regions=regions,
         assumptions=tuple(assumptions),
+    )
+
+
+def report_order(name: str, board: Board, seconds: float) -> ErasureReport:
+    """Nothing was filled, so no byte counts as covered."""
+
+    def told(region: Region) -> RegionReport:
+        state: Literal["erased", "locked", "kept"] = "locked" if region.locked else "kept"
+        note = _WHY_SPARED.get(region.role, "the ROM's own RAM")
+        if region.role in _ERASED_BY_ORDER:
+            state, note = "erased", "on the ROM's word"
+        writable = board.writable(region)
+        return RegionReport(region.name, region.address, region.length, state, writable, note)
+
+    return ErasureReport(
+        name=name,
+        protocol=BY_ORDER,
+        hash=Hash.SHA256.value,
+        covered_bytes=0,
+        unproven_bytes=board.writable_bytes,
+        unproven_bytes_with_accomplice=board.writable_bytes,
+        risk=0.0,
+        attempts=1,
+        rounds=0,
+        late_rounds=0,
+        round_trip_bound_ms=0.0,
+        identity_proved=True,
+        seconds=round(seconds, 3),
+        regions=tuple(map(told, board.regions + board.other_regions)),
+        assumptions=(
+            "this rests on the ROM's word, under its MAC, and not on a proof by fill",
+            f"the `{board.isolation}` isolation has kept the ROM unchanged, and its key secret",
+            "old contents are erased, not destroyed beyond forensic recovery",
+        ),
     )
 
 

@@ -1,69 +1,48 @@
 """Installs and restores, with a ROM that is listening."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rasura.board import Role
-from rasura.errors import UnreachableError, UsageError
+from rasura.errors import SilenceError, UnreachableError, VerificationError
 from rasura.protocol.approving import approved_package
 from rasura.protocol.attesting import Interview, Terms
 from rasura.protocol.changes import Attested, InstallBegun, Installed
 from rasura.protocol.conversation import (
+    Call,
     Commit,
     Conversation,
     Finish,
     HomeSeal,
     NewInstallId,
     Now,
+    Report,
     order,
+    send,
     stream,
     work_seconds,
 )
 from rasura.protocol.erasing import erase
 from rasura.protocol.erasure import Plan
 from rasura.protocol.erasure_report import ErasureReport
-from rasura.protocol.install import InstallFlags, Payload, install_order, install_terms, manifest
+from rasura.protocol.install import InstallFlags, install_order, install_terms, manifest
 from rasura.protocol.messages import UNSTAMPED, Ability, Hello
+from rasura.protocol.ordering import issue, load, swap_seconds
 from rasura.protocol.package import Package
-from rasura.protocol.record import Device, Reference
-from rasura.protocol.standing import Standing, standing_of
+from rasura.protocol.record import Device
+from rasura.protocol.shipment import Shipment, refuse_downgrade, refuse_lower_security
+from rasura.protocol.staging import Trial
 from rasura.protocol.versions import version_rank
 from rasura.protocol.visit import hurry
 
 
-@dataclass(frozen=True)
-class Shipment:
-    """A release that has passed every check the host can make without the device."""
-
-    release: Reference
-    payload: Payload
-    allow_downgrade: bool
-
-    def check_against(self, device: Device, terms: Terms, hello: Hello) -> None:
-        """Refuse a downgrade, while the device still has its firmware."""
-        version, floor = self.release.version, hello.version_rank
-        if any(floor):
-            # A rank that an earlier Rasura stored can be lower than that version's rank today.
-            held = (each for each in terms.releases if each.slot_sha256 == device.install_digest)
-            floor = max(floor, min((version_rank(each.rank) for each in held), default=floor))
-        if version_rank(self.release.rank) < floor and not self.allow_downgrade:
-            raise UsageError(
-                "downgrade",
-                f"the device has run a version newer than {version}; "
-                "give --allow-downgrade to go back",
-            )
-
-
-@dataclass(frozen=True)
-class Restoration:
-    erasure: ErasureReport
-    standing: Standing
-
-
 def install(
-    shipment: Shipment, terms: Terms, device: Device, hello: Hello
-) -> Conversation[Standing]:
-    """Attest first, since an install would hide an infection and keep what that has stored."""
-    shipment.check_against(device, terms, hello)
+    shipment: Shipment, terms: Terms, trial: Trial, device: Device, hello: Hello
+) -> Conversation[None]:
+    """Attest first, since an install would hide an infection and keep what that has stored.
+
+    Firmware that is worth going back to is swapped out, if the board can, and not overwritten.
+    """
+    _check_version(shipment, terms, device, hello)
     yield hurry(hello, device.board)
     if device.board.keeps_secret:
         found = yield from Interview(device, terms, (yield Now())).hear_rom()
@@ -72,12 +51,15 @@ def install(
         finding = found.finding
         if finding.evidence is None:
             finding = replace(finding, reason=f"{finding.reason}; nothing was installed")
-            device = yield Commit(device, replace(found, finding=finding))
-            return standing_of(device, (yield Now()))
+            yield Commit(device, replace(found, finding=finding))
+            return
         if finding.infected or finding.evidence.install_id:  # an empty slot is no news
             device = yield Commit(device, found)
+        if device.stages_updates and finding.evidence.install_id and not device.quarantine:
+            yield from _swap(device, shipment, terms, trial)
+            return
     package = yield from approved_package(device, shipment.release)
-    return (yield from _write(device, shipment, package, terms, hello.nonce, restoring=False))
+    yield from _write(device, shipment, package, terms, hello.nonce, restoring=False)
 
 
 def restore(
@@ -87,12 +69,45 @@ def restore(
     terms: Terms,
     device: Device,
     hello: Hello,
-) -> Conversation[Restoration]:
-    shipment.check_against(device, terms, hello)
+) -> Conversation[ErasureReport]:
+    _check_version(shipment, terms, device, hello)
+    yield hurry(hello, device.board)
     package = yield from approved_package(device, shipment.release)  # before anything is lost
     device, report, nonce = yield from erase(plan, round_trip_ms, terms.random, device, hello)
-    standing = yield from _write(device, shipment, package, terms, nonce, restoring=True)
-    return Restoration(report, standing)
+    yield from _write(device, shipment, package, terms, nonce, restoring=True)
+    return report
+
+
+def _check_version(shipment: Shipment, terms: Terms, device: Device, hello: Hello) -> None:
+    """Refuse a downgrade, while the device still has its firmware."""
+    if any(floor := hello.version_rank):
+        held = [each for each in terms.releases if each.slot_sha256 == device.install_digest]
+        recorded = min((version_rank(each.rank) for each in held), default=floor)
+        # A trial is undone first. A rank that an earlier Rasura stored can be lower than today's.
+        floor = recorded if device.on_trial else max(floor, recorded)
+    if not shipment.allow_downgrade:
+        refuse_downgrade(shipment.release, floor)
+
+
+def _swap(device: Device, shipment: Shipment, terms: Terms, trial: Trial) -> Conversation[None]:
+    """Stage the package and have it swapped in. Until then, the old firmware is untouched."""
+    board, key_type = device.board, device.credentials.options.key_type
+    refuse_lower_security(device, shipment.release)
+    cargo = yield from load(device, shipment)
+    swapping = 1.5 * swap_seconds(board, board.slot.length)
+    work = work_seconds(board, key_type, 4 * board.slot.length) + swapping
+    device, request = yield from issue(device, shipment, cargo, trial)
+    yield from send(Call(b"", request, work))  # it may have a trial to undo
+    yield stream("writing the package", [(0, cargo.data)], board)
+    yield Report("swapping", 0, 1)
+    yield Finish(b"", work)
+
+    found = yield from Interview(device, terms, (yield Now())).hear_rom()
+    device = yield Commit(device, found)
+    if device.pending_count is not None and not device.on_trial and device.verdict.trusted:
+        if device.unanswered:
+            raise SilenceError(f"the new release was not attested: {device.unanswered}")
+        raise VerificationError("not-installed", "the install did not reach this device")
 
 
 def _write(
@@ -103,7 +118,7 @@ def _write(
     nonce: bytes,
     *,
     restoring: bool,
-) -> Conversation[Standing]:
+) -> Conversation[None]:
     """Write the release, and attest that this very install has reached the device."""
     board, release = device.board, shipment.release
     install_id = yield NewInstallId(device)
@@ -142,5 +157,4 @@ def _write(
         found = yield from Interview(device, terms, (yield Now())).hear_rom(install_id)
         if isinstance(found, Attested):
             found = replace(found, restored=restoring)
-        device = yield Commit(device, found)
-    return standing_of(device, (yield Now()))
+        yield Commit(device, found)

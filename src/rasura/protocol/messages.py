@@ -37,6 +37,10 @@ class Kind(IntEnum):
     READ_RECORD = 16
     WRITE_RECORD = 17
     RENEW = 18
+    STAGE = 20
+    PIECE = 21
+    DELIVER = 22
+    UPDATE = 23
 
     @property
     def tag(self) -> bytes:

@@ -49,6 +49,8 @@ class Reference:
     image_sha256: bytes | None
     #: The version that devices order it by, if not its own.
     ranks_as: str | None
+    #: A device refuses a release whose number is below the highest that it has confirmed.
+    security: int
 
     @property
     def rank(self) -> str:
@@ -85,6 +87,11 @@ class Device:
     install_digest: bytes | None = None
     pending_id: bytes | None = None
     pending_digest: bytes | None = None
+    #: If that one is staged: the order count in its order, and whether it was seen to run.
+    pending_count: int | None = None
+    on_trial: bool = False
+    #: Why the update to `assigned` failed: a `rasura_setback`, or the status of a refusal.
+    setback: int | None = None
 
     #: The last finding. `standing_of` says what it is worth now.
     verdict: Verdict = Verdict.NONE
@@ -118,6 +125,7 @@ class Device:
     erase_attempts: int = 0
     #: Of the erasure that its present install followed, if one did.
     unproven_bytes: int | None = None
+    erased_by_order: bool = False
 
     #: The first boot whose key may still answer, and a time that its last fresh boot came after.
     boot_number: int | None = None
@@ -138,6 +146,10 @@ class Device:
     rewound: bool = False
     #: In a factory's home, whom it was made for.
     operator: bytes | None = None
+
+    @property
+    def stages_updates(self) -> bool:
+        return self.board.stages_updates and self.credentials.takes_macs
 
     @property
     def proves_identity(self) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from rasura.protocol.messages import Ability
 from rasura.protocol.record import CLOCK_SKEW, Device, Stage, Verdict
+from rasura.protocol.staging import setback_words
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,12 @@ def judge(device: Device, now: float) -> tuple[Verdict, str]:
     if not verdict.trusted:
         return verdict, reason
 
-    if running and (not assigned or assigned.slot_sha256 != running.slot_sha256):
+    if device.on_trial:
+        verdict, reason = Verdict.WARNING, f"{reason}, on trial"
+    if device.setback is not None:
+        failure = setback_words(device.setback, assigned.version if assigned else "another")
+        verdict, reason = Verdict.WARNING, f"{reason}; {failure}"
+    elif running and (not assigned or assigned.slot_sha256 != running.slot_sha256):
         wanted = f"superseded by {assigned.version}" if assigned else "not assigned to it"
         verdict, reason = Verdict.WARNING, f"{reason}, which is {wanted}"
     if device.rewound and device.credentials.mac_key is None:  # only the MAC covers the nonce
@@ -115,4 +121,6 @@ def _rests_on(device: Device) -> tuple[str, ...]:
     if device.unproven_bytes is not None:
         doubt = "" if checks.mac else " (identity not proved)"
         grounds.append(f"a proof of erasure with {device.unproven_bytes} unproven bytes{doubt}")
+    if device.erased_by_order:
+        grounds.append("an erasure by order: the ROM's word, and not a proof by fill")
     return tuple(grounds)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import BindParameter, Connection, bindparam, select, update
+from sqlalchemy import BindParameter, Connection, bindparam, case, select, update
 
 from rasura.store.engines import execute_plainly
 from rasura.store.home import Home
@@ -25,6 +25,8 @@ class Link(NamedTuple):
     issued_id: bytes | None
     state: bytes | None
     state_id: bytes | None
+    other_state: bytes | None
+    other_id: bytes | None
     recovery: bytes | None
     heard_at: float | None
     failures: int
@@ -34,12 +36,15 @@ class Link(NamedTuple):
     link_root: bytes | None
     salted: bool | None
     install_id: bytes | None
+    #: The install that is staged or on trial.
+    trial_id: bytes | None
     verdict: str
     lapsing: bool | None
 
 
 _COLUMNS: dict[str, Any] = {**dict(devices.c.items()), **dict(links.c.items())}
 _COLUMNS |= {"verdict": VERDICT, "lapsing": LAPSING, "salted": devices.c.order_key.is_not(None)}
+_COLUMNS["trial_id"] = case((devices.c.pending_count.is_not(None), devices.c.pending_id))
 _ADDRESSES: BindParameter[Any] = bindparam("addresses", expanding=True)
 _LOCK = (
     select(links.c.address)
@@ -80,9 +85,12 @@ class Reception:
     def commands(self, renewed: Sequence[int]) -> list[dict[str, Any]]:
         """Return those that wait, oldest first. The `renewed` links' must be sealed again."""
         if renewed:
-            unseal = update(downlinks).where(*_UNDELIVERED).values(epoch=None)
-            self._connection.execute(unseal, {"addresses": renewed})
+            self.unseal(renewed)
         return list(map(dict, self._connection.execute(_WAITING, self._given).mappings()))
+
+    def unseal(self, addresses: Sequence[int]) -> None:
+        unseal = update(downlinks).where(*_UNDELIVERED).values(epoch=None)
+        self._connection.execute(unseal, {"addresses": addresses})
 
     def note_sent(self, command: int, packet: bytes, epoch: int, number: int) -> None:
         sealed = {"packet": packet, "epoch": epoch, "number": number, "sent_at": self.now}

@@ -27,8 +27,6 @@ class Release(Reference):
     slot: Span
     format: str
     added_at: float
-    #: A device refuses a release whose number is below the highest that it has confirmed.
-    security: int
 
 
 class Releases:

@@ -163,6 +163,10 @@ devices = Table(
     Column("release_key", LargeBinary),
     Column("order_count", BigInteger, nullable=False, server_default="0"),
     Column("security_number", BigInteger, nullable=False, server_default="0"),
+    Column("pending_count", BigInteger),
+    Column("setback", BigInteger),
+    Column("on_trial", Boolean, nullable=False, server_default=false()),
+    Column("erased_by_order", Boolean, nullable=False, server_default=false()),
 )
 
 # Revoked devices whose records have been removed. They are never taken in again.
@@ -226,6 +230,9 @@ links = Table(
     # The replay window, and the install id and recovery token under which it holds.
     Column("state", LargeBinary),
     Column("state_id", LargeBinary),
+    # The same for the install that was heard before, which can come back during an update.
+    Column("other_state", LargeBinary),
+    Column("other_id", LargeBinary),
     Column("recovery", LargeBinary),
     Column("heard_at", Double),
     Column("failures", BigInteger),

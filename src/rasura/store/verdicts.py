@@ -38,6 +38,8 @@ _DOUBTED = or_(
     and_(
         running.c.id.is_not(None), running.c.slot_sha256.is_distinct_from(_assigned.c.slot_sha256)
     ),
+    _c.on_trial,
+    _c.setback.is_not(None),
     and_(_c.rewound, _c.mac_key.is_(None)),
 )
 #: Needs `with_releases`. It is `none` where an outer join finds no device.

@@ -52,7 +52,7 @@ class BleLine:
         self._port, self.byte_seconds = port, 10 / baud
         self._heard: queue.Queue[bytes] = queue.Queue(_WAITING_PACKETS)
         self._client: BleakClient | None = None
-        self._packets, self._drained_at = 0, 0.0
+        self._packets, self._drained_at, self.resets = 0, 0.0, bool(port.reset_command)
         self._open(UnreachableError)
 
     def write(self, data: bytes) -> None:

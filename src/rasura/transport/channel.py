@@ -23,7 +23,16 @@ from rasura.protocol.frames import (
     Operation,
 )
 from rasura.protocol.messages import RefusedError
-from rasura.transport.line import Line, Prompt, StoppedError, VanishedError, in_background, set_baud
+from rasura.transport.line import (
+    Line,
+    Prompt,
+    StoppedError,
+    VanishedError,
+    can_reset,
+    in_background,
+    set_baud,
+)
+from rasura.transport.pieces import send_frames
 
 MAX_REPLY_BYTES = 16384
 _TRIES = 10
@@ -92,6 +101,11 @@ class Channel:
                 return self.knock()
             case steps.Pause(seconds):
                 return self._listen(seconds)
+            case steps.Pieces():
+                tell = partial(progress, step.name)
+                return send_frames(step, self.line, self._next_sequence, self._next_frame, tell)
+            case steps.CanReset():
+                return can_reset(self.line)
             case steps.EnterRom(power, plea, doubted):
                 return self.enter_rom(power=power, plea=plea, doubted=doubted)
             case steps.LeaveRom(work):
@@ -113,6 +127,9 @@ class Channel:
                     self.stream(offset, data, work_per_byte, advance)
             case steps.Probe(cell, bound):
                 return self.probe(cell, bound)
+            case steps.Rehearse(bound):
+                answer, seconds = self._time(Operation.GET, CELL_BYTES << 16, bound)
+                return None if answer is None else seconds
             case steps.Finish(body, work):
                 return self.finish(body, work)
             case _:
@@ -182,7 +199,10 @@ class Channel:
 
     def probe(self, index: int, bound: float) -> tuple[bytes | None, float]:
         """Time one round. It is never repeated: return None for the cell if no answer came."""
-        request = Frame(Operation.PROBE, self._next_sequence(), index)
+        return self._time(Operation.PROBE, index, bound)
+
+    def _time(self, operation: Operation, value: int, bound: float) -> tuple[bytes | None, float]:
+        request = Frame(operation, self._next_sequence(), value)
         start = self.line.now()
         self.line.write(request.encode())
         answer = self._await(request, bound + self._timeout(0, self._silent_rounds))
@@ -397,14 +417,18 @@ class Channel:
     def _await(self, request: Frame, timeout: float) -> Frame | None:
         deadline = self.line.now() + timeout
         wanted = (request.operation | ANSWER, request.sequence)
-        while True:
-            while self._inbox:
-                frame = self._inbox.popleft()
-                if (frame.operation, frame.sequence) == wanted:
-                    return frame
+        while frame := self._next_frame(deadline - self.line.now()):
+            if (frame.operation, frame.sequence) == wanted:
+                break
+        return frame
+
+    def _next_frame(self, timeout: float) -> Frame | None:
+        deadline = self.line.now() + timeout
+        while not self._inbox:
             if (left := deadline - self.line.now()) <= 1e-6:
                 return None
             self._inbox += self._decoder.feed(self.line.read(left))
+        return self._inbox.popleft()
 
     def _next_sequence(self) -> int:
         self._sequence = (self._sequence + 1) % 256

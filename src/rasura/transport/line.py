@@ -53,6 +53,11 @@ def set_baud(line: Line, rate: int | None) -> bool:
     return bool(hasattr(line, "set_baud") and line.set_baud(rate))
 
 
+def can_reset(line: Line) -> bool:
+    """A line whose `restart` has no way to reset may say so beforehand, by `resets = False`."""
+    return bool(getattr(line, "resets", True))
+
+
 def in_background(action: Callable[[], None]) -> Future[None]:
     """Start an action that may wait for an operator, and so must not hold up an exit."""
     done = Future[None]()
@@ -94,6 +99,10 @@ class Relay:
 
     def restart(self, *, power: bool) -> Future[None] | None:
         return self._line.restart(power=power)
+
+    @property
+    def resets(self) -> bool:
+        return can_reset(self._line)
 
     def set_baud(self, rate: int | None) -> bool:
         moved = set_baud(self._line, rate)

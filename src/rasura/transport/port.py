@@ -24,7 +24,7 @@ POWER_LINES = (*MODEM_LINES, "none")
 COMMANDS = ("reset_command", "power_command")
 DEFAULT_BAUD = 115200
 
-_SCHEME = re.compile(r"\s*(?:[^/]*://|(?:ble|emu|mqtts?):|none$)", re.IGNORECASE)
+_SCHEME = re.compile(r"\s*(?:[^/]*://|(?:ble|emu|udp|mqtts?):|none$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -102,11 +102,13 @@ class Transport:
     controls_uart: bool = True
     #: What switches the power, unless the port says. On a real adapter RTS could be anything.
     power_line: str = "none"
+    #: It leads through a running gateway, which so never holds it, and only to an agent.
+    relayed: bool = False
 
     @property
     def is_wire(self) -> bool:
         """Whether it can catch a ROM after a reset, and can time a round."""
-        return self.open is not None
+        return self.open is not None and not self.relayed
 
     @property
     def batches(self) -> bool:
@@ -139,6 +141,12 @@ def _open_emulated(home: Path, port: Port) -> Line:
         return EmulatedLine(Rack(home).open(port.address))
     except RasuraError as error:
         raise UnreachableError(error.code, error.message) from None
+
+
+def _open_relayed(home: Path, port: Port) -> Line:
+    from rasura.transport.relayed import RelayedLine
+
+    return RelayedLine(home, port.address)
 
 
 def _open_nothing(home: Path, port: Port) -> Line:
@@ -183,6 +191,7 @@ TRANSPORTS: dict[str, Transport] = {
         controls_uart=False,
     ),
     "emu:": Transport(str, _open_emulated, emulated=True),
+    "udp:": Transport(_form(r"udp:(?!//).+", "udp:NAME"), _open_relayed, relayed=True),
     "mqtt://": Transport(Broker.parse, None, networked=True),
     "mqtts://": Transport(Broker.parse, None, networked=True),
     "none": Transport(str, _open_nothing),
@@ -191,6 +200,15 @@ TRANSPORTS: dict[str, Transport] = {
 
 def batching_schemes() -> list[str]:
     return [scheme for scheme, transport in TRANSPORTS.items() if transport.batches]
+
+
+def wireless_schemes() -> list[str]:
+    """Those of the ports that no gateway holds."""
+    return [scheme for scheme, transport in TRANSPORTS.items() if not transport.is_wire]
+
+
+def is_wireless(port: Port) -> bool:
+    return _scheme(port.url).lower() in wireless_schemes()
 
 
 def is_batching(port: Port) -> bool:

@@ -79,6 +79,10 @@ class SerialLine:
         action = self._switch(power)
         return in_background(action) if action else None
 
+    @property
+    def resets(self) -> bool:
+        return self._switch(power=False) is not None
+
     def set_baud(self, rate: int | None) -> bool:
         if not self._transport.controls_uart:
             return False

@@ -27,9 +27,9 @@ def open_line(home: Path, port: Port, board: Board) -> Line:
 def not_a_wire() -> UsageError:
     return UsageError(
         "through-broker",
-        "a broker carries only readings and attestation: its delays would hide a device that "
-        "fetches its answers in a timed erasure, and it cannot reset one into its ROM. Run this "
-        "on the machine wired to the device, with --port",
+        "a broker, or UDP, carries only readings, attestation and staged updates: its delays would "
+        "hide a device that fetches its answers in a timed erasure, and it cannot reset one into "
+        "its ROM. Run this on the machine wired to the device, with --port",
     )
 
 

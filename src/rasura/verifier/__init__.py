@@ -1,9 +1,9 @@
 """The public API: enrol, attest, erase and install. Start from `Verifier`."""
 
+from rasura.protocol.deploying import Restoration
 from rasura.protocol.erasure import Hash, Protocol
 from rasura.protocol.erasure_report import ErasureReport, RegionReport
 from rasura.protocol.identity import Checks, Options, Suite
-from rasura.protocol.installing import Restoration
 from rasura.protocol.record import Event, Verdict
 from rasura.protocol.standing import Standing
 from rasura.store.alerts import Alert

@@ -3,26 +3,24 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, Unpack
 
 from rasura.authority.release import Sign, signer_for
 from rasura.board import Board, Memory, load_board
 from rasura.errors import RasuraError, StateError, UsageError
 from rasura.paths import home_folder
-from rasura.protocol import adopting, enrolling, erasing, installing, renewing, transferring
+from rasura.protocol import adopting, enrolling, erasing, renewing, transferring
 from rasura.protocol.appraisal import WEEK
 from rasura.protocol.attesting import require_secret
 from rasura.protocol.changes import Reinstated, Revoked
 from rasura.protocol.conversation import Conversation
-from rasura.protocol.erasure import DEFAULT_RISK, Hash, Plan, Protocol, Request, plan_erasure
+from rasura.protocol.deploying import Restoration
+from rasura.protocol.erasure import DEFAULT_RISK, Hash, Protocol, Request, plan_erasure
 from rasura.protocol.erasure_report import ErasureReport
 from rasura.protocol.handover import PublicKey
 from rasura.protocol.identity import Options
-from rasura.protocol.install import Payload
-from rasura.protocol.installing import Restoration, Shipment
 from rasura.protocol.package import Package
 from rasura.protocol.record import Device, Event, Stage
 from rasura.protocol.standing import Standing, standing_of
@@ -43,6 +41,7 @@ from rasura.transport.commands import store_commands
 from rasura.transport.switchboard import Connect, Switchboard
 from rasura.verifier import releasing
 from rasura.verifier.batch import Attester
+from rasura.verifier.deployer import Deployer, Restoring, Shipping
 from rasura.verifier.driver import Progress, quietly
 from rasura.verifier.visits import Target, Visits
 
@@ -83,6 +82,7 @@ class Verifier:
         self._switchboard = Switchboard(self.home.path, prompt, connect)
         self._attester = Attester(self.home, valid_for, max_boot_age=max_boot_age)
         self._visits = Visits(self.home, self._switchboard, self._attester, progress)
+        self._deployer = Deployer(self.home, self._switchboard, self._attester)
 
     @classmethod
     def init(
@@ -408,13 +408,26 @@ class Verifier:
         return self._hold(target, visit(device, work, os.urandom, force_reset=force_reset)).report
 
     def install(
-        self, name: str, release: str, *, allow_downgrade: bool = False, port: Port | None = None
+        self, name: str, release: str, *, port: Port | None = None, **how: Unpack[Shipping]
     ) -> Standing:
-        """Attest a device, update it and attest again. Its data is kept, and so is a quarantine."""
-        device, port = target = self._target(name, port)
-        shipment = self._shipment(device.board, release, allow_downgrade)
-        work = partial(installing.install, shipment, self._attester.terms(device.board))
-        return self._hold(target, visit(device, work, os.urandom))
+        """Attest a device, update it and attest again. Its data is kept, and so is a quarantine.
+
+        If the device goes back to its old release, this raises.
+        """
+        (only,) = self._deployer.installs([self._target(name, port)], release, how)
+        return self._visits.deploy(*only)
+
+    def install_each(
+        self,
+        ports: Mapping[str, Port | None],
+        release: str,
+        *,
+        at_once: int = RESTORES_AT_ONCE,
+        **how: Unpack[Shipping],
+    ) -> dict[str, Standing | RasuraError]:
+        """Update devices concurrently. A device's failure is its result, and stops no other."""
+        installs = self._deployer.installs(self._targets(ports), release, how)
+        return self._visits.deploy_each("installing", installs, at_once)
 
     def renew(self, name: str, *, port: Port | None = None) -> Standing:
         """Give a trusted device more checkpoint marks and link epochs. Its save is kept."""
@@ -427,21 +440,20 @@ class Verifier:
         name: str,
         release: str,
         *,
-        allow_downgrade: bool = False,
         protocol: Protocol | str = Protocol.POSE_RANDOM,
         hash: Hash | str = Hash.SHA256,
         max_unproven: int | None = None,
         risk: float = DEFAULT_RISK,
         late_rounds: int | None = None,
         port: Port | None = None,
-        force_reset: bool = False,
+        **how: Unpack[Restoring],
     ) -> Restoration:
-        """Erase with proof, install and attest, all in one visit to the ROM."""
+        """Erase with proof, install and attest, all in one visit to the ROM; or else by order."""
         request = Request(
             Protocol.named(protocol), Hash.named(hash), None, max_unproven, risk, late_rounds
         )
-        (only,) = self._restores({name: port}, release, request, allow_downgrade, force_reset)
-        return self._hold(*only)
+        (only,) = self._deployer.restores([self._target(name, port)], release, request, how)
+        return self._visits.deploy(*only)
 
     def restore_each(
         self,
@@ -449,16 +461,23 @@ class Verifier:
         release: str,
         request: Request,
         *,
-        allow_downgrade: bool = False,
-        force_reset: bool = False,
         at_once: int = RESTORES_AT_ONCE,
+        **how: Unpack[Restoring],
     ) -> dict[str, Restoration | RasuraError]:
         """Restore devices concurrently. A device's failure is its result, and stops no other.
 
         Nothing is erased unless the release and the request suit them all.
         """
-        restores = self._restores(ports, release, request, allow_downgrade, force_reset)
-        return self._visits.converse_with_each("restoring", restores, at_once)
+        restores = self._deployer.restores(self._targets(ports), release, request, how)
+        return self._visits.deploy_each("restoring", restores, at_once)
+
+    def members(self, group: str) -> list[str]:
+        """Return the names of a group's devices, but for the revoked and those not yet enrolled."""
+        self.inventory.members(group)
+        pages = self.home.devices.pages(group)
+        if names := [each.name for page in pages for each in page if each.stage is Stage.ENROLLED]:
+            return names
+        raise StateError("not-enrolled", f"every device of {group} is revoked or not enrolled")
 
     def _device(self, name: str) -> Device:
         if device := self.home.devices.find(name):
@@ -491,32 +510,10 @@ class Verifier:
         found = self._visits.attest_many(enrolled, may_reset, at_once)
         return {name: found.get(name) or self._standing(each[0]) for name, each in wanted.items()}
 
-    def _shipment(self, board: Board, version: str, allow_downgrade: bool) -> Shipment:
-        release = self.home.releases.get(version, board)
-        if release.revoked:
-            raise StateError("revoked-release", f"release {version} is revoked")
-        return Shipment(release, Payload.of(self.home.releases.image(release)), allow_downgrade)
-
-    def _restores(
-        self,
-        ports: Mapping[str, Port | None],
-        release: str,
-        request: Request,
-        allow_downgrade: bool,
-        force_reset: bool,
-    ) -> list[tuple[Target, Conversation[Restoration]]]:
-        @cache
-        def prepared(board: Board) -> tuple[Shipment, Plan]:
-            shipment = self._shipment(board, release, allow_downgrade)
-            return shipment, plan_erasure(board, replace(request, restoring=True))
-
-        restores = []
-        for name in ports:
-            device, port = target = self._target(name, ports[name])
-            given = *prepared(device.board), port.round_trip_ms, self._attester.terms(device.board)
-            work = partial(installing.restore, *given)
-            restores.append((target, visit(device, work, os.urandom, force_reset=force_reset)))
-        return restores
+    def _targets(self, ports: Mapping[str, Port | None]) -> list[Target]:
+        """A name can be spelt in several ways, and counts once."""
+        targets = (self._target(name, port) for name, port in ports.items())
+        return list({target.device.name: target for target in targets}.values())
 
 
 def _board(board: Board | str) -> Board:

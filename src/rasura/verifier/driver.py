@@ -8,18 +8,23 @@ and one exchange, during which no transaction is held.
 import time
 from collections.abc import Callable, Sequence
 from enum import IntEnum
+from functools import cache, partial
 from typing import Any, Generic, TypeVar
 
 from rasura.authority.orders import Authority
+from rasura.board import Board
 from rasura.errors import RasuraError
 from rasura.protocol import conversation as steps
 from rasura.protocol.conversation import Conversation, Step
 from rasura.protocol.frames import Listener
+from rasura.protocol.package import Package
 from rasura.store.home import Home
 from rasura.store.ledger import Ledger, ReplacedError
 from rasura.store.links import Links
+from rasura.store.releases import Releases
 from rasura.transport.channel import Channel
 from rasura.transport.courier import Courier
+from rasura.transport.pieces import send_messages
 from rasura.transport.switchboard import not_a_wire
 
 #: Told the name of a step, how much of it is done, and how much there is.
@@ -33,13 +38,15 @@ class _Stage(IntEnum):
     LEDGER = 1
     AUTHORITY = 2
     EXCHANGE = 3
-    PAUSE = 4
+    PIECES = 4
+    PAUSE = 5
 
 
 _STAGES: dict[type, _Stage] = {
     **dict.fromkeys((steps.Asking, steps.Answered, steps.Commit), _Stage.LEDGER),
     steps.Order: _Stage.AUTHORITY,
     steps.Call: _Stage.EXCHANGE,
+    steps.Pieces: _Stage.PIECES,
     steps.Pause: _Stage.PAUSE,
 }
 
@@ -80,6 +87,7 @@ class Driver:
         self._home, self._authority = home, authority
         self._courier, self._progress = courier, progress
         self._wire = courier if isinstance(courier, Channel) else None
+        self._package = cache(partial(_find_package, home.releases))  # once for a whole batch
 
     def run(self, conversation: Conversation[_Result]) -> _Result:
         (outcome,) = self.run_all([conversation])
@@ -120,6 +128,8 @@ class Driver:
             return self._authority.deliver(group)
         if stage is _Stage.EXCHANGE:
             return self._courier.exchange(group)
+        if stage is _Stage.PIECES and not self._wire:
+            return send_messages(group, self._courier)
         if stage is _Stage.PAUSE and not self._wire:
             time.sleep(max(step.seconds for step in group))
             return [None] * len(group)
@@ -130,6 +140,8 @@ class Driver:
             match step:
                 case steps.Knock() if not self._wire:
                     return Listener.AGENT
+                case steps.Stopwatch() if not self._wire:
+                    return time.monotonic()
                 case steps.Report():
                     return self._progress(*step)
                 case steps.RootKey():
@@ -145,14 +157,16 @@ class Driver:
                 case steps.AddDevice():
                     return self._home.devices.begin_enrolment(*step)
                 case steps.FindPackage(device, version):
-                    board, releases = device.board, self._home.releases
-                    release = releases.get(version, board)
-                    return releases.package(release, board, device.release_key or b"")
+                    return self._package(version, device.board, device.release_key or b"")
                 case steps.NewInstallId():
                     return Links(self._home.database).new_install_id(*step)
             return self._wire.take(step, self._progress) if self._wire else not_a_wire()
         except RasuraError as error:
             return error
+
+
+def _find_package(releases: Releases, version: str, board: Board, key: bytes) -> Package:
+    return releases.package(releases.get(version, board), board, key)
 
 
 def _enter(ledger: Ledger, step: steps.Asking | steps.Answered | steps.Commit) -> Any:

@@ -16,7 +16,7 @@ from rasura.protocol.standing import Standing
 from rasura.store.home import Home
 from rasura.store.schedule import BATCH_DEVICES
 from rasura.transport.commands import read_commands, store_commands
-from rasura.transport.port import Port
+from rasura.transport.port import Port, is_batching
 from rasura.transport.switchboard import Switchboard, not_a_wire
 from rasura.verifier.batch import Attester
 from rasura.verifier.driver import Driver, Progress, quietly
@@ -58,15 +58,14 @@ class Visits:
         board: Board,
         conversation: Conversation[_Result],
         known: Device | None,
-        stop: threading.Event | None = None,
     ) -> _Result:
-        """Hold a conversation on a wire. One that can be stopped is one of many, and is quiet."""
+        """Hold a conversation on a wire."""
         if not self._switchboard.transport(port).is_wire:
             raise not_a_wire()
         self._attester.authority.prepare([known] if known else [])
-        authority, progress = self._attester.authority, quietly if stop else self._progress
-        with self._switchboard.reach(port, board, stop) as wire:
-            return Driver(self._home, authority, wire, progress).run(conversation)
+        with self._switchboard.reach(port, board) as wire:
+            driver = Driver(self._home, self._attester.authority, wire, self._progress)
+            return driver.run(conversation)
 
     def attest(
         self,
@@ -120,27 +119,50 @@ class Visits:
         devices = [device for group in groups.values() for device in group]
         return found | self._together("attesting", devices, jobs, at_once)
 
-    def converse_with_each(
-        self,
-        step: str,
-        visits: Sequence[tuple[Target, Conversation[_Result]]],
-        at_once: int,
+    def deploy(self, target: Target, conversation: Conversation[_Result]) -> _Result:
+        """Hold a conversation that needs no wire unless it asks for one."""
+        (outcome,) = self._run([(target, conversation)], None)
+        if isinstance(outcome, RasuraError):
+            raise outcome
+        return outcome
+
+    def deploy_each(
+        self, step: str, visits: Sequence[tuple[Target, Conversation[_Result]]], at_once: int
     ) -> dict[str, _Result | RasuraError]:
-        """A device's failure is its result."""
+        """Those behind one broker go in batches. A device's failure is its result."""
 
-        def converse(
-            target: Target, conversation: Conversation[_Result], stop: threading.Event
+        def run(
+            batch: list[tuple[Target, Conversation[_Result]]], stop: threading.Event
         ) -> dict[str, _Result | RasuraError]:
-            device, port = target
+            names = [target.device.name for target, _ in batch]
             try:
-                result = self.converse(port, device.board, conversation, device, stop)
+                return dict(zip(names, self._run(batch, stop), strict=True))
             except RasuraError as error:
-                return {device.name: error}
-            return {device.name: result}
+                return dict.fromkeys(names, error)
 
-        jobs = [self._job(partial(converse, *each), each[0].port) for each in visits]
+        groups: dict[object, list[tuple[Target, Conversation[_Result]]]] = defaultdict(list)
+        for target, conversation in visits:
+            together = is_batching(target.port)
+            groups[Port(target.port.url) if together else target.device.name].append(
+                (target, conversation)
+            )
+        jobs = [
+            self._job(partial(run, alike[first : first + BATCH_DEVICES]), alike[0][0].port)
+            for alike in groups.values()
+            for first in range(0, len(alike), BATCH_DEVICES)
+        ]
         found = self._together(step, [target.device for target, _ in visits], jobs, at_once)
         return {target.device.name: found[target.device.name] for target, _ in visits}
+
+    def _run(
+        self, batch: list[tuple[Target, Conversation[_Result]]], stop: threading.Event | None
+    ) -> list[_Result | RasuraError]:
+        """One that can be stopped is one of many, and is quiet."""
+        (device, port), authority = batch[0][0], self._attester.authority
+        authority.prepare(target.device for target, _ in batch)
+        with self._switchboard.reach(port, device.board, stop) as courier:
+            driver = Driver(self._home, authority, courier, quietly if stop else self._progress)
+            return driver.run_all([conversation for _, conversation in batch])
 
     def _job(self, work: Callable[[threading.Event], _Result], port: Port) -> Job[_Result]:
         with contextlib.suppress(UsageError):  # the job itself reports a port of no known kind

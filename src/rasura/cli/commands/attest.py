@@ -5,17 +5,21 @@ import typer
 
 from rasura.cli.app import command
 from rasura.cli.context import Context
-from rasura.cli.options import WEEK, ForceReset, MaxBootAge, OtherPort, Wiring, flag, option
+from rasura.cli.options import (
+    WEEK,
+    ForceReset,
+    Group,
+    MaxBootAge,
+    Names,
+    OtherPort,
+    Wiring,
+    flag,
+)
 from rasura.cli.views import Tally, standings_json
 from rasura.errors import UsageError
 
 if TYPE_CHECKING:
     from rasura.verifier import Standing
-
-Names = Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="The devices.")]
-Group = Annotated[
-    str | None, option("GROUP", "The devices of a group from `fleet import`.", "--group")
-]
 
 
 @command("attest")

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,18 +8,36 @@ from rich.console import RenderableType
 from rasura.board import Memory
 from rasura.cli.app import command
 from rasura.cli.context import Context
-from rasura.cli.options import ForceReset, Name, OtherPort, Wiring, flag, option
+from rasura.cli.options import (
+    ForceReset,
+    Group,
+    Name,
+    Names,
+    OtherPort,
+    Signing,
+    Wiring,
+    flag,
+    option,
+)
 from rasura.cli.output import bullets, plain
-from rasura.cli.views import erasure_text, exit_status, standings_json, standings_text
+from rasura.cli.views import (
+    MOST_ROWS,
+    Tally,
+    erasure_text,
+    exit_status,
+    standings_json,
+    standings_text,
+)
 from rasura.errors import RasuraError, UsageError
 from rasura.protocol.erasure import DEFAULT_RISK, Hash, Protocol, Request
 from rasura.span import parse_size
 
 if TYPE_CHECKING:
-    from rasura.verifier import Port, Restoration, Standing, Verifier
+    from rasura.verifier import Port, Standing, Verifier
 
 Release = Annotated[str, option("VERSION", "From `release list`.", "--release")]
-Downgrade = Annotated[bool, flag("--allow-downgrade", "Accept an older version.")]
+Jobs = Annotated[int, typer.Option(metavar="N", min=1, max=128, help="How many at once.")]
+_MOST_NAMED = 20
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
 
@@ -44,25 +63,73 @@ class ProofChoices:
         return asdict(self) | {"max_unproven": limit}
 
 
+@dataclass(frozen=True)
+class Delivery:
+    allow_downgrade: Annotated[bool, flag("--allow-downgrade", "Accept an older version.")] = False
+    no_reset: Annotated[bool, flag("--no-reset", "Go through the running application.")] = False
+    trial_seconds: Annotated[
+        int | None, option("S", "How long the release has to answer; 0 keeps it unasked.")
+    ] = None
+    piece_bytes: Annotated[int | None, option("N", "For each piece sent: 64 to 384.")] = None
+    wait: Annotated[float, typer.Option(metavar="S", help="For a device that sleeps.")] = 0
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        given = asdict(self)
+        return {"may_reset": not given.pop("no_reset"), **given}
+
+
+def _ports(
+    verifier: "Verifier",
+    names: list[str] | None,
+    group: str | None,
+    wiring: Wiring,
+    port: str | None,
+) -> dict[str, "Port | None"]:
+    if bool(names) == (group is not None):
+        raise UsageError("usage", "name the devices, or give --group")
+    if port and len(set(names or ())) != 1:
+        raise UsageError("usage", "--port goes with one device")
+    if names:
+        return {name: wiring.applied_to(verifier.port(name), port) for name in names}
+    if wiring != Wiring():
+        raise UsageError("usage", "--group uses each device's own wiring; name the devices instead")
+    return dict.fromkeys(verifier.members(group or ""))
+
+
 def _install_status(verifier: "Verifier", standing: "Standing") -> int:
     """No verdict is no failure on a board that cannot be attested."""
     attestable = verifier.home.devices.get(standing.name).board.keeps_secret
-    return exit_status([standing]) if attestable or standing.verdict != "none" else 0
+    failed = attestable or standing.unanswered or standing.verdict != "none"
+    return exit_status([standing]) if failed else 0
 
 
-def _is_real_wire(port: "Port") -> bool:
+def _is_real(port: "Port", by_order: bool) -> bool:
     """There is no need to ask about what is about to be refused."""
     try:
-        return port.transport.is_wire and not port.transport.emulated
+        return (port.transport.is_wire or by_order) and not port.transport.emulated
     except UsageError:
         return False
 
 
-def _confirm(context: Context, ports: dict[str, "Port"], yes: bool) -> None:
-    real = [f"{name} on {port.url}" for name, port in ports.items() if _is_real_wire(port)]
-    if real and not yes:
-        whose = "its" if len(real) == 1 else "their"
-        context.confirm(f"Erase {', '.join(real)}, with all {whose} data?")
+def _confirm(
+    context: Context,
+    verifier: "Verifier",
+    ports: Mapping[str, "Port | None"],
+    *,
+    restoring: bool = False,
+) -> None:
+    real = [
+        f"{name} on {port.url}"
+        for name, given in ports.items()
+        if _is_real(
+            port := given or verifier.port(name),
+            restoring and verifier.home.devices.get(name).stages_updates,
+        )
+    ]
+    if real:
+        whom = ", ".join(real) if len(real) <= _MOST_NAMED else f"{len(real)} devices"
+        context.confirm(f"Erase {whom}, with all {'its' if len(real) == 1 else 'their'} data?")
 
 
 @command("erase")
@@ -79,7 +146,8 @@ def erase(
     """Overwrite a device's writable memory, and get proof of it."""
     verifier, choices = context.verifier(), proof.arguments
     where = wiring.applied_to(verifier.port(name), port)
-    _confirm(context, {name: where}, yes)
+    if not yes:
+        _confirm(context, verifier, {name: where})
     report = verifier.erase(name, region=region, port=where, force_reset=force_reset, **choices)
     context.show(asdict(report), *erasure_text(report))
 
@@ -87,62 +155,66 @@ def erase(
 @command("restore")
 def restore(
     context: Context,
-    names: Annotated[list[str], typer.Argument(metavar="NAME...", help="The devices.")],
     release: Release,
     proof: ProofChoices,
+    delivery: Delivery,
+    signing: Signing,
     wiring: Wiring,
-    allow_downgrade: Downgrade = False,
+    names: Names = None,
+    group: Group = None,
     port: OtherPort = None,
     force_reset: ForceReset = False,
     yes: Yes = False,
-    jobs: Annotated[
-        int, typer.Option(metavar="N", min=1, max=128, help="How many to restore at once.")
-    ] = 8,
+    jobs: Jobs = 8,
 ) -> int:
-    """Erase devices with proof, install a release and attest it."""
-    if port and len(set(names)) > 1:
-        raise UsageError("usage", "--port goes with one device")
+    """Erase devices with proof, install a release and attest it. With no wire, the ROM erases."""
     verifier, choices = context.verifier(), proof.arguments
-    ports = {name: wiring.applied_to(verifier.port(name), port) for name in names}
-    _confirm(context, ports, yes)
-    allowed: dict[str, Any] = {"allow_downgrade": allow_downgrade, "force_reset": force_reset}
-    if len(names) > 1:
-        results = verifier.restore_each(ports, release, Request(**choices), at_once=jobs, **allowed)
-        return _show_restores(context, verifier, results)
-    ((name, where),) = ports.items()
-    done = verifier.restore(name, release, port=where, **allowed, **choices)
-    context.show(
-        asdict(done.erasure) | standings_json([done.standing]),
-        *erasure_text(done.erasure),
-        "",
-        *standings_text([done.standing]),
-    )
-    return _install_status(verifier, done.standing)
+    ports = _ports(verifier, names, group, wiring, port)
+    how = delivery.arguments | {"force_reset": force_reset, "sign": signing.sign}
+    if not yes:
+        _confirm(context, verifier, ports, restoring=True)
+    if names and len(names) == 1:
+        done = verifier.restore(names[0], release, port=ports[names[0]], **how, **choices)
+        context.show(
+            asdict(done.erasure) | standings_json([done.standing]),
+            *erasure_text(done.erasure),
+            "",
+            *standings_text([done.standing]),
+        )
+        return _install_status(verifier, done.standing)
+
+    results = verifier.restore_each(ports, release, Request(**choices), at_once=jobs, **how)
+    erasures = [each.erasure for each in results.values() if not isinstance(each, RasuraError)]
+    text = [erasure_text(report)[0] for report in erasures[:MOST_ROWS]]
+    if assumptions := dict.fromkeys(each for report in erasures for each in report.assumptions):
+        text += ["Assumptions:", bullets(assumptions)]
+    outcomes = {n: r if isinstance(r, RasuraError) else r.standing for n, r in results.items()}
+    return _show_each(context, verifier, outcomes, "restored", {"erasures": erasures}, text)
 
 
-def _show_restores(
-    context: Context, verifier: "Verifier", results: dict[str, "Restoration | RasuraError"]
+def _show_each(
+    context: Context,
+    verifier: "Verifier",
+    results: Mapping[str, "Standing | RasuraError"],
+    done: str,
+    data: dict[str, object],
+    text: list[RenderableType],
 ) -> int:
     """Of several exit statuses the lowest failure wins, and so 1 over 4."""
-    standings, erasures, failures, statuses = verifier.status(*results), [], [], set()
-    text: list[RenderableType] = []
-    for name, result in results.items():
-        if isinstance(result, RasuraError):
-            failures.append({"name": name, "code": result.code, "message": result.message})
-            text.append(plain(f"{name} was not restored: {result}", "bold red"))
-            statuses.add(result.exit_status)
-        else:
-            erasures.append(result.erasure)
-            text.append(erasure_text(result.erasure)[0])
-            statuses.add(_install_status(verifier, result.standing))
-    assumptions = dict.fromkeys(each for report in erasures for each in report.assumptions)
-    if assumptions:
-        text += ["Assumptions:", bullets(assumptions)]
+    failed = {name: each for name, each in results.items() if isinstance(each, RasuraError)}
+    statuses = {
+        each.exit_status if isinstance(each, RasuraError) else _install_status(verifier, each)
+        for each in results.values()
+    }
+    failures = [{"name": n, "code": e.code, "message": e.message} for n, e in failed.items()]
+    said = [plain(f"{name} was not {done}: {error}", "bold red") for name, error in failed.items()]
+    standings = verifier.status(*results)
     context.show(
-        {"erasures": erasures, "failures": failures, **standings_json(standings)},
+        data | {"failures": failures, **standings_json(standings)},
+        *said[:MOST_ROWS],
         *text,
         "",
-        *standings_text(standings),
+        *Tally(standings).text(),
     )
     return min(statuses - {0}, default=0)
 
@@ -165,16 +237,21 @@ def renew(context: Context, name: Name, wiring: Wiring, port: OtherPort = None) 
 @command("install")
 def install(
     context: Context,
-    name: Name,
     release: Release,
+    delivery: Delivery,
     wiring: Wiring,
-    allow_downgrade: Downgrade = False,
+    names: Names = None,
+    group: Group = None,
     port: OtherPort = None,
+    jobs: Jobs = 8,
     yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,
 ) -> int:
-    """Attest a device, update it and attest again. It keeps its data, and no erasure is proved."""
-    verifier = context.verifier()
-    where = wiring.applied_to(verifier.port(name), port)
-    standing = verifier.install(name, release, allow_downgrade=allow_downgrade, port=where)
-    context.show(standings_json([standing]), *standings_text([standing]))
-    return _install_status(verifier, standing)
+    """Attest devices, update them and attest again. They keep their data."""
+    verifier, how = context.verifier(), delivery.arguments
+    ports = _ports(verifier, names, group, wiring, port)
+    if names and len(names) == 1:
+        standing = verifier.install(names[0], release, port=ports[names[0]], **how)
+        context.show(standings_json([standing]), *standings_text([standing]))
+        return _install_status(verifier, standing)
+    results = verifier.install_each(ports, release, at_once=jobs, **how)
+    return _show_each(context, verifier, results, "updated", {}, [])

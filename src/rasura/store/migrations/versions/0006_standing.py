@@ -10,7 +10,7 @@ _DEVICES = {
     sa.LargeBinary: ("install_digest", "pending_id", "pending_digest", "restart_nonce"),
     sa.Text: ("revocation", "unanswered"),
     sa.Double: ("tried_at", "unanswered_since", "fresh_boot_at", "restart_asked_at"),
-    sa.BigInteger: ("boot_number", "boots_left", "marks_left"),
+    sa.BigInteger: ("boot_number", "boots_left", "marks_left", "pending_count", "setback"),
 }
 
 _CARRY_OVER = (
@@ -56,10 +56,13 @@ def upgrade() -> None:
             op.add_column("devices", sa.Column(name, kind))
     for name in ("confirmed_reading", "turn", "settled_turn", "rewritten_turn"):
         op.add_column("devices", sa.Column(name, sa.BigInteger, nullable=False, server_default="0"))
-    op.add_column(
-        "devices", sa.Column("lapsed", sa.Boolean, nullable=False, server_default=sa.false())
-    )
+    for name in ("lapsed", "on_trial", "erased_by_order"):
+        op.add_column(
+            "devices", sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false())
+        )
     op.add_column("devices", sa.Column("envelope", sa.LargeBinary))
+    for name in ("other_state", "other_id"):
+        op.add_column("links", sa.Column(name, sa.LargeBinary))
     op.add_column("releases", sa.Column("image_sha256", sa.LargeBinary))
     op.add_column("releases", sa.Column("ranks_as", sa.Text))
     op.add_column(
