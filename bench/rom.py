@@ -33,6 +33,7 @@ NAMES = {
     "rom.m4.sample_flash_bytes": "the sample application: agent, drivers and start-up",
     "attest.m4.instructions": "one attestation, without measuring the slot",
     "attest.m0.instructions": "the same on virt-m0",
+    "attest.m4.wire_bytes": "the same attestation on the line, both ways, with its frames",
     "attest.m4.seconds": "a whole `attest` of the 416 KiB slot through the agent, in virtual time",
     "restore.m4.seconds": "a whole `restore`, in virtual time",
     "restore.m4.time_over_floor": "the same, over its floor",
@@ -53,6 +54,7 @@ def measure() -> dict[str, float]:
             figures[f"attest.{core}.instructions"] = attestation_instructions(rig)
             if core == "m4":
                 figures["rom.m4.sample_flash_bytes"] = flash_bytes(board, "sample.elf", Role.SLOT)
+                figures["attest.m4.wire_bytes"] = _wire_bytes(rig)
                 figures["attest.m4.seconds"] = _attestation_seconds(rig)
                 figures |= _restore(rig)
     figures["rom.m4.stack_bytes"] = _deepest_stack(load_board("virt-m4"))
@@ -77,6 +79,27 @@ def attestation_instructions(rig: Rig, count: int = 32) -> int:
             raise RuntimeError("the device gave a wrong measurement")
         counts.append(machine.counters.instructions - before)
     return round(statistics.mean(counts))
+
+
+def _wire_bytes(rig: Rig, count: int = 8) -> int:
+    total = 0
+
+    class Counted(LentLine):
+        def write(self, data: bytes) -> None:
+            nonlocal total
+            total += len(data)
+            super().write(data)
+
+        def read(self, timeout: float) -> bytes:
+            nonlocal total
+            total += len(data := super().read(timeout))
+            return data
+
+    home = rig.verifier.home
+    for _ in range(count):
+        driver = Driver(home, Authority(home.keys), Channel(Counted(rig.machine)))
+        driver.run(challenge(home.devices.get(NAME), WHO_ARE_YOU, os.urandom, []))
+    return round(total / count)
 
 
 def _attestation_seconds(rig: Rig) -> float:

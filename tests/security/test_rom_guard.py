@@ -246,3 +246,18 @@ def test_enrolment_leaves_no_read_out_for_the_first_application(site, tiny):
         channel.call(Kind.LOCK.tag + credentials.device_id)
         ram = contents(machine, tiny.region(Role.RAM))
     assert not any(sram[at : at + 16] in ram for at in range(0, len(sram), 16))
+
+
+def test_an_erasure_leaves_nothing_that_went_through_the_vault(site, tiny, malware):
+    hoard = b"hidden here!"
+    site.running("dev", tiny, content=malware)
+    with site.rack.open("dev") as machine:
+        for request in range(3):  # it reads, and then stores two marks
+            mark = bytes([request]) + bytes(7) + hoard
+            call = bytes([0x42, 1, min(request, 1)]) + mark.ljust(77, b"\0")
+            assert Intruder(machine).call(call) == len(call)
+        assert contents(machine, tiny.region(Role.TRUSTED)).count(hoard) == 2
+
+    site.verifier.erase("dev")
+    with site.rack.open("dev") as machine:
+        assert hoard not in contents(machine, tiny.region(Role.TRUSTED))

@@ -13,6 +13,7 @@ from unicorn.unicorn_py3.unicorn import uclib
 from rasura.lab import kernel
 from rasura.native import puf
 from rasura.toolchain.compiler import C_FLAGS
+from rasura.toolchain.firmware import SMALLEST
 from tests.puf.chips import Chip
 
 HERE = Path(__file__).parent
@@ -23,6 +24,7 @@ FLAGS = [
     *(f"-Wl,--wrap={name}" for name in re.findall(r"__wrap_(\w+)\(", DRIVER.read_text())),
 ]
 LIBRARY = kernel.library("attest", "base", "checkpoint", "crypto", "flash", "keys", "link", "puf")
+IN_A_ROM = ["with_lmots_attestation", "with_forged_order", "with_planted_branch"]
 COMPLAINTS = {
     "with_planted_branch": "Conditional jump or move depends on uninitialised value",
     "with_planted_lookup": "Use of uninitialised value of size",
@@ -79,6 +81,11 @@ def program(request):
     return kernel.build(request.param, FUNCTIONS, [DRIVER, *LIBRARY], FLAGS)
 
 
+@pytest.fixture(scope="module", params=["cortex-m4", "cortex-m0plus"])
+def as_in_a_rom(request):
+    return kernel.build(request.param, IN_A_ROM, [DRIVER, *LIBRARY], [*FLAGS, *SMALLEST])
+
+
 def traced(tracer, program, function, inputs):
     """Return a digest of the blocks entered and the addresses touched, and how many there were."""
     registers = (uclib.uc_reg_read, uclib.uc_reg_write)
@@ -104,4 +111,10 @@ def traced(tracer, program, function, inputs):
 def test_traces_differ_only_for_the_planted_leaks(tracer, program, twins, function):
     first, second = (traced(tracer, program, function, inputs) for inputs in twins)
     assert first[1] > 100
+    assert (first != second) == (function in COMPLAINTS)
+
+
+@pytest.mark.parametrize("function", IN_A_ROM)
+def test_the_default_roms_optimisation_adds_no_leak(tracer, as_in_a_rom, twins, function):
+    first, second = (traced(tracer, as_in_a_rom, function, inputs) for inputs in twins)
     assert (first != second) == (function in COMPLAINTS)

@@ -70,13 +70,16 @@ static uint32_t sum(const lanes *terms, uint32_t which)
     return element;
 }
 
-/* out = left * right + element, in each lane. `out` may be either factor. A rebuild spends most
- * of its time here, so the planes are named one by one, which keeps them in registers. */
+/* out = left * right + element, in each lane, by Horner's rule. `out` may be either factor. A
+ * rebuild spends most of its time here, so the planes are named one by one, which keeps them in
+ * registers. The volatile stops the compiler from copying the factor to the stack. */
 static void multiply_add(lanes *out, const lanes *left, const lanes *right, uint32_t element)
 {
-    const uint32_t *factor = left->plane;
+    const volatile uint32_t *factor = left->plane;
+    const uint32_t *next = right->plane + FIELD_BITS;
     uint32_t p0 = 0, p1 = 0, p2 = 0, p3 = 0, p4 = 0, p5 = 0, p6 = 0, p7 = 0, p8 = 0;
-    for (const uint32_t *next = right->plane + FIELD_BITS; next != right->plane;) {
+    element <<= 32 - FIELD_BITS;
+    do {
         const uint32_t bit = *--next;
         const uint32_t carry = p8; /* a^9 = a^4 + 1 */
         p8 = p7 ^ (factor[8] & bit);
@@ -87,32 +90,32 @@ static void multiply_add(lanes *out, const lanes *left, const lanes *right, uint
         p3 = p2 ^ (factor[3] & bit);
         p2 = p1 ^ (factor[2] & bit);
         p1 = p0 ^ (factor[1] & bit);
-        p0 = carry ^ (factor[0] & bit);
-    }
+        p0 = carry ^ (factor[0] & bit) ^ mask_of(element >> 31);
+        element <<= 1;
+    } while (next != right->plane);
     *out = (lanes){{p0, p1, p2, p3, p4, p5, p6, p7, p8}};
-    for (uint32_t *plane = out->plane; plane != out->plane + FIELD_BITS; element >>= 1) {
-        *plane++ ^= mask_of(element);
-    }
 }
 
 /* Sets lane n to the word's value at a^(2n+1). Its remainder by that point's minimal polynomial
  * has the same value there, and takes only a shift register to find. */
 static RASURA_NOINLINE void evaluate_word(lanes *values, const uint8_t word[BCH_WORD_BYTES])
 {
-    lanes remainder;
-    fill(&remainder, 0);
+    const volatile uint32_t *taps =
+        minimal_polynomials.plane; /* a load is shorter than a constant */
+    uint32_t p0 = 0, p1 = 0, p2 = 0, p3 = 0, p4 = 0, p5 = 0, p6 = 0, p7 = 0, p8 = 0;
     for (unsigned i = BCH_BITS; i-- > 0;) {
-        const uint32_t carry = remainder.plane[FIELD_BITS - 1];
-        uint32_t below = mask_of((uint32_t)word[i / 8] >> i % 8);
-        if (i % 128 == 0) {
-            rasura_yield();
-        }
-        for (unsigned k = 0; k < FIELD_BITS; k++) {
-            const uint32_t held = remainder.plane[k];
-            remainder.plane[k] = below ^ (minimal_polynomials.plane[k] & carry);
-            below = held;
-        }
+        const uint32_t carry = p8;
+        p8 = p7 ^ (taps[8] & carry);
+        p7 = p6 ^ (taps[7] & carry);
+        p6 = p5 ^ (taps[6] & carry);
+        p5 = p4 ^ (taps[5] & carry);
+        p4 = p3 ^ (taps[4] & carry);
+        p3 = p2 ^ (taps[3] & carry);
+        p2 = p1 ^ (taps[2] & carry);
+        p1 = p0 ^ (taps[1] & carry);
+        p0 = carry ^ mask_of((uint32_t)word[i / 8] >> i % 8);
     }
+    lanes remainder = {{p0, p1, p2, p3, p4, p5, p6, p7, p8}};
     fill(values, 0);
     for (unsigned k = FIELD_BITS; k-- > 0;) {
         multiply_add(values, values, &odd_powers, 0);

@@ -22,7 +22,7 @@ FIRMWARE_FLAGS = (
     "-Wl,--gc-sections",
 )
 #: zig reads a plain -Oz as -Os. The full ROM stays at that, for the speed of its hashes.
-_SMALLEST = ("-Xclang", "-Oz", "-flto", "-DRASURA_BOUND")
+SMALLEST = ("-Xclang", "-Oz", "-flto")
 #: The lengths of the journal's records, as in docs/storage.md, which must all fit one page.
 _RECORDS = (4, 88, 48, 32, 208, 80)
 _CALLERS_RECORDS = (8, 48, 28, 76, 4, 8)
@@ -32,7 +32,7 @@ def build_rom(board: Board, output: Path, *, flags: Sequence[str] = ()) -> Path:
     """Build the board's ROM as an ELF file. `rom/selection.h` lists the macros that add to it."""
     _check_journal(board)
     if "-DRASURA_ROM_FULL" not in flags and board.cpu.arch == "cortex-m":
-        flags = [*_SMALLEST, *flags]
+        flags = [*SMALLEST, "-DRASURA_BOUND", *flags]
     return build_program(board, output, "rom", sources_in(FIRMWARE / "rom"), flags)
 
 
