@@ -11,7 +11,7 @@ PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
 
 demo: $(VENV)/.installed
 	@echo "Building the host libraries and the demo's firmware..."
-	@$(BIN)/python -m rasura.toolchain --quick virt-m4
+	@$(BIN)/python -m rasura.toolchain --quick virt-m4 nrf52840
 	@$(BIN)/rasura demo
 
 test: lint test-c test-python

@@ -81,6 +81,7 @@ def test_an_installed_package_runs_the_demo(source, tmp_path):
     demo = json.loads(run(venv / "bin" / "rasura", "demo", "--json", cwd=tmp_path, env=bare))
     verdicts = [device["verdict"] for device in demo["devices"]]
     assert verdicts == ["affirming", "affirming", "contraindicated"]
+    assert "update to 3.0 was undone" in demo["scenes"][-1]["devices"][0]["reason"]
     assert list(venv.glob("lib/*/site-packages/rasura/_sources/device/include/rasura/port.h"))
     if source is from_wheel:
         port_a_board(venv, tmp_path, bare)

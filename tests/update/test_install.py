@@ -199,7 +199,7 @@ def test_a_board_without_staging_refuses_no_reset_for_all(site, cli, tiny):
     for command in "install", "restore":
         outcome = cli(command, "dev", "old", "--release", "1.0", "--no-reset", "--json")
         assert (outcome.status, outcome.json["error"]["code"]) == (2, "no-staging")
-    for options in ("--piece-bytes", 63), ("--trial-seconds", -1), ("--group", "north"):
+    for options in ("--piece-bytes", 63), ("--trial-boots", 0), ("--group", "north"):
         assert cli("install", "dev", "--release", "2.0", *options).status == 2
     assert site.verifier.history("dev")[-1].kind == "attest"
 

@@ -7,18 +7,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rasura.board import Board
+from rasura.board import Board, load_board
 from rasura.emulator import EventKind
 from rasura.emulator.rack import Rack
 from rasura.errors import VerificationError
 from rasura.fleet.gateway import Gateway, Settings
 from rasura.image import check_bootable, read_application
+from rasura.paths import built
 from rasura.store.readings import Readings
 from rasura.toolchain.firmware import firmware_of
+from rasura.toolchain.sample import Flaw, sample_variant
 from rasura.verifier import ErasureReport, Progress, Standing, Verdict, Verifier
 
 HEALTHY, INFECTED, SWAPPED = NAMES = ("boiler", "pump", "valve")
-VERSION = "1.0"
+REMOTE = "meter"
+VERSION, GOOD, BROKEN = "1.0", "2.0", "3.0"
 #: In a smaller slot, the sample is built without the link.
 _SLOT_FOR_LINK = 16384
 _PATIENCE_SECONDS = 60
@@ -55,6 +58,9 @@ def play(board: Board, image: Path | None, progress: Progress) -> Iterator[Scene
         ):
             application = image.name if image else "the sample"
             yield from _story(verifier, rack, board, application, sends)
+        if not image:
+            with Verifier(home, progress=progress) as verifier:
+                yield _update(verifier, rack)
 
 
 def _story(
@@ -99,6 +105,33 @@ def _story(
     standings = _attest_all(verifier, distrusted=(SWAPPED,))
     notes = next_reading("under a new key")
     yield Scene(f"{INFECTED} is clean again; no restore makes a copy genuine", notes, standings)
+
+
+def _update(verifier: Verifier, rack: Rack) -> Scene:
+    board = load_board("nrf52840")
+    sample = built(board.name, "sample.elf")
+    for version, flaw in (VERSION, None), (GOOD, None), (BROKEN, Flaw.CRASH):
+        file = verifier.home.path / "image.bin"
+        file.write_bytes(sample_variant(sample, board, flaw=flaw, seed=int(version[0])))
+        verifier.add_release(version, file, board)
+    rack.create(REMOTE, board, built(board.name, "rom.elf"))
+    verifier.enroll(REMOTE, f"emu:{REMOTE}", board)
+    verifier.install(REMOTE, VERSION)
+
+    updated = verifier.install(REMOTE, GOOD, may_reset=False)
+    if (updated.verdict, updated.release) != (Verdict.AFFIRMING, GOOD):
+        raise VerificationError("demo-failed", f"{REMOTE} was not updated: {updated.reason}")
+    with contextlib.suppress(VerificationError):
+        verifier.install(REMOTE, BROKEN, may_reset=False, trial_seconds=5)
+    returned = verifier.attest(REMOTE, may_reset=False)
+    if (returned.verdict, returned.release) != (Verdict.WARNING, GOOD):
+        raise VerificationError("demo-failed", f"{REMOTE} did not return: {returned.reason}")
+    notes = [
+        f"{REMOTE} downloads {GOOD} while it runs, restarts into it on trial, and is attested.",
+        f"{BROKEN} crashes as it starts. Nobody confirms it, so the ROM puts {GOOD} back.",
+    ]
+    title = "An nRF52840 is updated with no reset line, and survives a broken release"
+    return Scene(title, notes, [returned])
 
 
 def _reading(verifier: Verifier) -> str:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 
+from rasura.board.link import Link
 from rasura.emulator import Device
 from rasura.emulator.air import Air
 from rasura.emulator.backends import SLACK_SECONDS
@@ -17,9 +18,9 @@ class EmulatedLine:
     latency = 0.001
     patience = 0.05
 
-    def __init__(self, machine: Device) -> None:
+    def __init__(self, machine: Device, link: Link | None = None) -> None:
         self._machine = machine
-        link = stored_link(machine.directory, machine.board)
+        link = link or stored_link(machine.directory, machine.board)
         self._ends = Air(machine, link) if link.longest_delay or link.loss else machine
         self.byte_seconds = link.byte_seconds
         machine.set_baud(link.baud)

@@ -29,6 +29,7 @@ class Shipping(TypedDict, total=False):
     allow_downgrade: bool
     may_reset: bool
     trial_seconds: int | None
+    trial_boots: int | None
     piece_bytes: int | None
     wait: float
 
@@ -108,6 +109,7 @@ class Deployer:
 def _course(how: Shipping, kind: type) -> Course:
     if unknown := how.keys() - kind.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    seconds = how.get("trial_seconds")
-    trial = None if seconds is None else Trial(seconds)
+    terms = {"seconds": how.get("trial_seconds"), "boots": how.get("trial_boots")}
+    given = {name: value for name, value in terms.items() if value is not None}
+    trial = Trial(**given) if given else None
     return Course(trial, how.get("piece_bytes"), how.get("wait", 0))

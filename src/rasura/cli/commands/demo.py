@@ -19,13 +19,14 @@ def demo(
     image: Annotated[Path | None, option("FILE", "Your firmware, in place of the sample.")] = None,
     board: BoardName = "virt-m4",
 ) -> None:
-    """Catch, erase and restore an infected device, in emulation. Your home is not touched."""
-    from rasura.demo import play
+    """Catch, restore and update devices, in emulation. Your home is not touched."""
+    from rasura.demo import NAMES, play
 
-    scenes = []
+    scenes, fleet = [], {}
     for number, scene in enumerate(play(load_board(board), image, context.progress), start=1):
         erasure = {"erasure": asdict(scene.erasure)} if scene.erasure else {}
         scenes.append({"title": scene.title, **standings_json(scene.standings), **erasure})
+        fleet |= {each.name: each for each in scene.standings if each.name in NAMES}
         if not context.as_json:
             rows = [(s.name, verdict_text(s.verdict), s.reason) for s in scene.standings]
             parts: list[RenderableType] = [
@@ -35,6 +36,6 @@ def demo(
             context.show({}, plain(f"{number}. {scene.title}", "bold"))
             show_text(*(Padding(part, (0, 0, 0, 3)) for part in parts), "")
     context.show(
-        {"scenes": scenes, "devices": scenes[-1]["devices"]},
+        {"scenes": scenes, **standings_json([*fleet.values()])},
         "All of this ran the real ROM in an emulator. docs/tutorial.md does it step by step.",
     )

@@ -70,6 +70,7 @@ class Delivery:
     trial_seconds: Annotated[
         int | None, option("S", "How long the release has to answer; 0 keeps it unasked.")
     ] = None
+    trial_boots: Annotated[int | None, option("N", "How often it may start meanwhile.")] = None
     piece_bytes: Annotated[int | None, option("N", "For each piece sent: 64 to 384.")] = None
     wait: Annotated[float, typer.Option(metavar="S", help="For a device that sleeps.")] = 0
 
