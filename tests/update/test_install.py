@@ -177,7 +177,9 @@ def test_a_port_that_cannot_reset_goes_through_the_agent(site):
         progress=lambda step, *_: steps.add(step),
     ) as verifier:
         assert verifier.install("dev", "2.0").release == "2.0"
-    assert "sending the package" in steps
+        assert "sending the package" in steps
+        site.release("3.0", BOARD, junk(100))  # only the ROM could be told to keep this
+        assert verifier.install("dev", "3.0").reason == "runs release 3.0"
 
 
 def test_a_release_that_is_installed_in_place_and_stays_silent_fails(site, cli):

@@ -158,7 +158,7 @@ class _Batch:
 
     def _open(self, row: Link, install_id: bytes | None) -> _Session | None:
         peer = _peer(row, install_id, self._seal)
-        return peer and _Session(row, install_id, peer, self._reception.recovery)
+        return _Session(row, install_id, peer, self._reception.recovery) if peer else None
 
     def _try_other_install(
         self, session: _Session, failed: Received, packet: bytes

@@ -46,8 +46,8 @@ def install(
     """Go through the agent where the device cannot or may not be reset, and else to its ROM."""
     if not may_reset:
         return (yield from follow(device, shipment, terms, course))
-    remote = device.stages_updates and not device.quarantine and not (yield CanReset())
-    if remote and (course.wait or (yield Knock()) is Listener.AGENT):
+    able = device.stages_updates and shipment.has_agent and not device.quarantine
+    if able and not (yield CanReset()) and (course.wait or (yield Knock()) is Listener.AGENT):
         try:
             return (yield from follow(device, shipment, terms, course))
         except NoUpdaterError:

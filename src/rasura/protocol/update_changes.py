@@ -60,9 +60,9 @@ class Confirmed:
     def applied_to(self, device: Device, now: float) -> Effect:
         if device.pending_id != self.install_id:
             return Effect(device)
-        kept = {"install_id": self.install_id, "install_digest": device.pending_digest}
         floor = max(device.security_number, self.release.security)
-        device = replace(next_turn(device), security_number=floor, **kept | NOTHING_PENDING)
+        device = replace(device, install_id=self.install_id, install_digest=device.pending_digest)
+        device = replace(next_turn(device), security_number=floor, **NOTHING_PENDING)
         said = f"installed release {self.release.version}"
         return Effect(device, Event(now, "install", Verdict.NONE, said, {"after_proof": False}))
 
@@ -76,6 +76,6 @@ class NotStarted:
     def applied_to(self, device: Device, now: float) -> Effect:
         said = f"release {self.version} is installed, and did not come up"
         verdict, reason = withdrawn(device, said, now)
-        silent = {"tried_at": now, "unanswered": "its agent is silent", "unanswered_since": now}
-        device = replace(next_turn(device), verdict=verdict, reason=reason, **silent)
+        device = replace(next_turn(device), verdict=verdict, reason=reason, tried_at=now)
+        device = replace(device, unanswered="its agent is silent", unanswered_since=now)
         return Effect(device, Event(now, "install", Verdict.NONE, said))

@@ -1,6 +1,6 @@
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from rich.console import RenderableType
 from rich.padding import Padding
@@ -12,6 +12,9 @@ from rasura.cli.options import BoardName, option
 from rasura.cli.output import plain, show_text, table, verdict_text
 from rasura.cli.views import standings_json
 
+if TYPE_CHECKING:
+    from rasura.verifier import Standing
+
 
 @command("demo")
 def demo(
@@ -22,7 +25,7 @@ def demo(
     """Catch, restore and update devices, in emulation. Your home is not touched."""
     from rasura.demo import NAMES, play
 
-    scenes, fleet = [], {}
+    scenes, fleet = [], dict[str, "Standing"]()
     for number, scene in enumerate(play(load_board(board), image, context.progress), start=1):
         erasure = {"erasure": asdict(scene.erasure)} if scene.erasure else {}
         scenes.append({"title": scene.title, **standings_json(scene.standings), **erasure})

@@ -171,7 +171,7 @@ def restore(
     """Erase devices with proof, install a release and attest it. With no wire, the ROM erases."""
     verifier, choices = context.verifier(), proof.arguments
     ports = _ports(verifier, names, group, wiring, port)
-    how = delivery.arguments | {"force_reset": force_reset, "sign": signing.sign}
+    how: dict[str, Any] = delivery.arguments | {"force_reset": force_reset, "sign": signing.sign}
     if not yes:
         _confirm(context, verifier, ports, restoring=True)
     if names and len(names) == 1:
