@@ -29,6 +29,12 @@ def test_the_sensor_keeps_its_total_and_its_readings_open(site):
     assert len(readings) > report.power_cycles
     assert readings == [(1000 * n, 49500 * n) for n in range(1, len(readings) + 1)]
 
+    site.verifier.install("meter", "1.0")
+    with site.rack.open("meter") as machine:
+        carried = run_on_supply(machine, Supply(220e-6, Harvest.constant(0.5e-3)), 3)
+    assert b"sensor:" not in carried.output
+    assert carried.progress > report.progress
+
 
 def test_a_sensor_that_has_spent_its_marks_says_so_and_is_renewed_with_its_total(site, cli):
     text = load_board("virt-m0").text.replace("[flash]", "[flash]\nerase_cycles = 4")
