@@ -2,12 +2,12 @@
 
 The application takes its link key and serves its agent, and is padded to 200 KiB with random bytes.
 Virtual time is one cycle an instruction, plus the line, the crystal's start and the flash timings
-of board.toml. A boot is timed from the reset until the application holds its link key, against the
-same SHA-256 over 200 KiB; one boot in 1,023 also erases a page of the counter. An answer is all
-that the agent executes for its frames, in and out; the UART's driver, which mostly waits, is left
-out. A restore is timed from the reset to the end of its attestation. Its floor is its fill and
-image at 1 Mbaud, plus erasing all that it fills, erasing slot and data again, and writing each word
-of fill and image once.
+of board.toml. A boot, after an update has filled the journal, is timed from the reset until the
+application holds its link key, against the same SHA-256 over 200 KiB; one boot in 1,023 also erases
+a page of the counter. An answer is all that the agent executes for its frames, in and out; the
+UART's driver, which mostly waits, is left out. A restore is timed from the reset to the end of its
+attestation. Its floor is its fill and image at 1 Mbaud, plus erasing all that it fills, erasing
+slot and data again, and writing each word of fill and image once.
 """
 
 import os
@@ -34,7 +34,7 @@ NAMES = {
     "boot.nrf52840.time_over_hash": "the same, over hashing its image once",
     "attest.nrf52840.instructions": "answering by the boot key",
     "attest.nrf52840.message_bytes": "its request and reply together, without frames",
-    "agent.nrf52840.ram_bytes": "static RAM of an agent that attests, with the hand-over block",
+    "agent.nrf52840.ram_bytes": "static RAM of an agent with updates, and its hand-over block",
     "restore.nrf52840.seconds": "a whole `restore` that starts at 115200 baud, in virtual time",
     "restore.nrf52840.time_over_floor": "the same, over its floor",
 }
@@ -57,7 +57,8 @@ def measure() -> dict[str, float]:
     with new_rig(board) as rig:
         rig.release("1", board, image)
         rig.enroll(NAME, board)
-        rig.verifier.install(NAME, "1")
+        for _ in range(2):
+            rig.verifier.install(NAME, "1", trial_seconds=0)
         return figures | _boot(rig.machine) | _answer(rig) | _restore(rig)
 
 

@@ -55,7 +55,9 @@ int main(void)
     PROGRESS = HAS_HASHED;
 
     outbox waiting;
-    const rasura_port port = {.context = &waiting, .send = queue};
+    rasura_port port = board_port;
+    port.context = &waiting;
+    port.send = queue;
     DEMCR = 1 << 24;
     DWT_CTRL = 1;
     board_start();

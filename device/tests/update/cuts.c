@@ -191,6 +191,7 @@ static unsigned long sweep(const stage *which, unsigned long most)
     which->run();
     const unsigned long count = field.board.operations - start.board.operations;
     const unsigned long stride = most ? count / most + 1 : 1;
+    CHECK(stride > 0);
     unsigned long cuts = 0;
     for (unsigned long at = 0; at < count; at += stride, cuts++) {
         field = start;
