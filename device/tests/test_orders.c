@@ -40,7 +40,7 @@ static uint32_t count(void)
 static int flash_holds(const void *bytes, size_t length)
 {
     int found = 0;
-    for (size_t at = 0; at + length <= sizeof board->flash; at++) {
+    for (size_t at = 0; at + length <= BENCH_FLASH_BYTES; at++) {
         found |= memcmp((const uint8_t *)board->flash + at, bytes, length) == 0;
     }
     return found;
@@ -399,7 +399,8 @@ static void cut_each_step_of_an_enrolment(void)
         CHECK(enrolment() == RASURA_LOCKED || (was_cut && visitor_take(&keys) == RASURA_OK));
         CHECK(enrolment() == RASURA_LOCKED &&
               hello->device_id[0] == charter->identity.device_id[0]);
-        CHECK(memcmp(read_record()->release_key, charter->release_key, sizeof new_key) == 0);
+        const rasura_record_answer *found = read_record();
+        CHECK(found && memcmp(found->release_key, charter->release_key, sizeof new_key) == 0);
     }
 }
 

@@ -371,7 +371,7 @@ SHARED rasura_status carry_over(draft *entry, const page *from, const rasura_reg
                                 unsigned records, unsigned notes)
 {
     if (!from->serial) { /* empty, or else misread; so only a first secret may start it afresh */
-        if (VITAL && records != ~(1U << RASURA_RECORD_SALT)) {
+        if (RASURA_ISOLATED && records != ~(1U << RASURA_RECORD_SALT)) {
             return RASURA_ERROR_HARDWARE;
         }
         records = 0;
