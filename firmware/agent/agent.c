@@ -79,8 +79,8 @@ static rasura_status ask_rom(void *context, rasura_message *message)
 
 static void start_updater(rasura_agent *agent)
 {
-    const rasura_updater_config places = {agent->port, BOARD_SLOT,   BOARD_STAGING,
-                                          ask_rom,     RESTART_NOTE, NULL};
+    const rasura_updater_config places = {agent->port,  BOARD_SLOT, BOARD_STAGING,      ask_rom,
+                                          RESTART_NOTE, NULL,       board_feed_watchdog};
     rasura_copy(&agent->places, &places, sizeof places);
     if (UPDATER_OF(agent)) {
         rasura_updater_init(&agent->updater, &agent->places);

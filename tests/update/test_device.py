@@ -4,7 +4,7 @@ import random
 import re
 import shutil
 
-from rasura.board import parse_board
+from rasura.board import Role, parse_board
 from rasura.emulator import Machine
 from rasura.paths import FIRMWARE
 from rasura.protocol.updating import Course, Trial
@@ -90,8 +90,10 @@ def test_a_meter_keeps_its_total_across_an_update_and_a_revert_but_not_a_restore
     site.verifier.install("meter", "2.0", may_reset=False)
     with site.rack.open("meter") as machine:
         assert reading(machine) == (2, 3)
+        machine.poke((work := ROOMY.region(Role.ROM_WORK)).address + 512, b"evil" * 1500)
     site.verifier.restore("meter", "2.0", may_reset=False)
     with site.rack.open("meter") as machine:
+        assert b"evil" not in machine.peek(work.address, work.length)
         assert reading(machine) == (2, 1)
         machine.poke(DATA, data)
         machine.power_cycle()

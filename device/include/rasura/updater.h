@@ -11,7 +11,10 @@ extern "C" {
 #endif
 
 enum {
-    RASURA_PIECE_MAX_BYTES = 384
+    RASURA_PIECE_MAX_BYTES = 384,
+    /* Recorded requests can be replayed until the next order, so only this many may begin a
+     * download afresh or replace an order, and then one more each hour. The others get BUSY. */
+    RASURA_FRESH_STARTS = 8
 };
 
 /* STAGE: begins a transfer, or goes on with the one that has this size and digest. A size of 0
@@ -57,9 +60,10 @@ typedef struct rasura_updater_config {
     const rasura_port *port; /* needs only its flash */
     rasura_region slot;
     rasura_region staging;
-    rasura_handler *ask_rom;   /* carries out the application's own requests */
-    rasura_restart_note *note; /* behind a latch, the hand-over block's; otherwise NULL */
-    void *context;             /* for `ask_rom` */
+    rasura_handler *ask_rom;     /* carries out the application's own requests */
+    rasura_restart_note *note;   /* behind a latch, the hand-over block's; otherwise NULL */
+    void *context;               /* for `ask_rom` */
+    void (*feed_watchdog)(void); /* between the sectors that it erases or hashes; may be NULL */
 } rasura_updater_config;
 
 typedef struct rasura_updater {
@@ -74,6 +78,7 @@ typedef struct rasura_updater {
     uint8_t wants_restart;
     uint8_t marked; /* how many marks of progress are in flash */
     uint16_t milliseconds;
+    uint32_t owed_seconds; /* an hour for each fresh start, less the time since */
     uint32_t seconds_left;
     const rasura_updater_config *config;
     rasura_staging places;

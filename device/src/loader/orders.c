@@ -191,8 +191,21 @@ void rasura_update_brief(rasura_brief *out, const rasura_update *update,
     }
 }
 
-/* The order goes to staging first, as the agent's would. If the visit ends early, the next reset
- * spends it on a package that is not whole. */
+/* An order from the wire waits for its package beyond any honest frame, and is checked again. */
+static uint8_t *waiting_order(const rasura_loader *loader)
+{
+    return loader->ram->start + loader->ram->length - sizeof(rasura_staged_order);
+}
+
+rasura_status rasura_update_finish(rasura_session *session)
+{
+    const rasura_loader *loader = LOADER_OF(session);
+    RASURA_TRY(rasura_writer_finish(&session->work.install.writer));
+    RASURA_TRY(rasura_flash_write(loader->device->port, loader->staging.start,
+                                  waiting_order(loader), sizeof(rasura_staged_order)));
+    return rasura_update_obey(loader);
+}
+
 rasura_status rasura_answer_update(rasura_session *session, rasura_message *message)
 {
     const rasura_staged_order *staged = (const rasura_staged_order *)message->bytes;
@@ -220,7 +233,7 @@ rasura_status rasura_answer_update(rasura_session *session, rasura_message *mess
     rasura_copy(stream->record.release.size, order.size, sizeof order.size);
     stream->written = 0;
     rasura_writer_start(&stream->writer, port, package.start);
-    RASURA_TRY(rasura_flash_write(port, self.places.orders.start, staged, sizeof *staged));
+    rasura_copy(waiting_order(self.loader), staged, sizeof *staged);
     session->job = JOB_STAGE;
     return RASURA_OK;
 }

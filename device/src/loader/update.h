@@ -92,6 +92,9 @@ RASURA_MUST_CHECK rasura_status rasura_update_forget(const rasura_device *device
 void rasura_update_brief(rasura_brief *out, const rasura_update *update,
                          const rasura_installation *current, const uint8_t *seed);
 
+/* Ends a JOB_STAGE. */
+RASURA_MUST_CHECK rasura_status rasura_update_finish(rasura_session *session);
+
 rasura_status rasura_answer_update(rasura_session *session, rasura_message *message);
 rasura_status rasura_answer_brief(rasura_session *session, rasura_message *message);
 

@@ -107,9 +107,7 @@ static rasura_status finish(visit *self)
     } else if (session->job == JOB_INSTALL) {
         rasura_mailbox_post(mailbox, rasura_install_finish(&session->work.install));
     } else if (RASURA_STAGES && session->job == JOB_STAGE) {
-        const rasura_status status = rasura_writer_finish(&session->work.install.writer);
-        rasura_mailbox_post(mailbox,
-                            status == RASURA_OK ? rasura_update_obey(LOADER_OF(session)) : status);
+        rasura_mailbox_post(mailbox, rasura_update_finish(session));
     }
     session->job = JOB_NONE;
     return mailbox->answered ? mailbox->outcome : RASURA_ERROR_STATE;

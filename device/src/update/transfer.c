@@ -4,7 +4,8 @@
 #include "rasura/sha256.h"
 
 enum {
-    MOST_MARKS = 32
+    MOST_MARKS = 32,
+    HASHED_AT_ONCE = 4096
 };
 
 static const rasura_port *port_of(const rasura_updater *self)
@@ -62,6 +63,23 @@ static void go_on_from(rasura_updater *self, size_t offset)
     rasura_writer_start(&self->writer, port_of(self), self->places.package.start + offset);
 }
 
+static rasura_status allow_fresh_start(rasura_updater *self)
+{
+    const uint32_t hour = 3600;
+    if (self->owed_seconds > (RASURA_FRESH_STARTS - 1) * hour) {
+        return RASURA_ERROR_BUSY;
+    }
+    self->owed_seconds += hour;
+    return RASURA_OK;
+}
+
+static void feed_watchdog(const rasura_updater *self)
+{
+    if (self->config->feed_watchdog) {
+        self->config->feed_watchdog();
+    }
+}
+
 static rasura_status clear_orders(rasura_updater *self)
 {
     self->holds = self->wants_restart = self->marked = 0;
@@ -109,6 +127,7 @@ rasura_status rasura_transfer_open(rasura_updater *updater, const rasura_ticket 
         return RASURA_ERROR_SPACE;
     }
     if (!holds_bytes(updater, ticket_place(updater), ticket, sizeof *ticket)) {
+        RASURA_TRY(allow_fresh_start(updater));
         updater->size = size;
         go_on_from(updater, 0);
         return unless_failed(updater, issue(updater, ticket));
@@ -123,6 +142,7 @@ rasura_status rasura_transfer_open(rasura_updater *updater, const rasura_ticket 
 static rasura_status erase_next(rasura_updater *self)
 {
     const rasura_region next = {self->places.package.start + self->erased, 1};
+    feed_watchdog(self);
     self->erased += (uint32_t)rasura_flash_sector(port_of(self), next.start);
     return unless_failed(self, rasura_flash_erase(port_of(self), next));
 }
@@ -166,10 +186,17 @@ static int hashes_to(const rasura_updater *self, const uint8_t expected[RASURA_D
 {
     const uint8_t *package = self->places.package.start;
     uint8_t digest[RASURA_DIGEST_BYTES];
-    if (rasura_flash_readable(port_of(self), package, self->size) != RASURA_OK) {
-        return 0;
+    rasura_sha256 hash;
+    rasura_sha256_init(&hash);
+    for (size_t at = 0; at < self->size; at += HASHED_AT_ONCE) {
+        const size_t length = smaller(HASHED_AT_ONCE, self->size - at);
+        feed_watchdog(self);
+        if (rasura_flash_readable(port_of(self), package + at, length) != RASURA_OK) {
+            break;
+        }
+        rasura_sha256_update(&hash, package + at, length);
     }
-    rasura_sha256_hash(digest, package, self->size);
+    rasura_sha256_final(&hash, digest);
     return rasura_equal(digest, expected, sizeof digest);
 }
 
@@ -188,11 +215,13 @@ rasura_status rasura_transfer_close(rasura_updater *updater, const rasura_staged
     RASURA_TRY(unless_failed(
         updater, rasura_flash_read(port, &ticket, ticket_place(updater), sizeof ticket)));
     if (!hashes_to(updater, ticket.digest)) {
+        RASURA_TRY(allow_fresh_start(updater));
         go_on_from(updater, 0);
         RASURA_TRY(unless_failed(updater, issue(updater, &ticket)));
         return RASURA_ERROR_DIGEST;
     }
     if (!rasura_flash_is_blank(port, place, rasura_flash_padded(port, sizeof *order))) {
+        RASURA_TRY(allow_fresh_start(updater));
         RASURA_TRY(unless_failed(updater, issue(updater, &ticket)));
     }
     return rasura_flash_write(port, place, order, sizeof *order);

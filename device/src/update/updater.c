@@ -190,12 +190,13 @@ rasura_status rasura_updater_reject(rasura_updater *updater)
 int rasura_updater_tick(rasura_updater *updater, uint32_t milliseconds)
 {
     stay_briefed(updater);
-    if (!rasura_updater_on_trial(updater) || !updater->seconds_left) {
-        return 0;
-    }
     const uint32_t odd = updater->milliseconds + milliseconds % 1000;
     const uint32_t seconds = milliseconds / 1000 + odd / 1000;
     updater->milliseconds = (uint16_t)(odd % 1000);
+    updater->owed_seconds = seconds < updater->owed_seconds ? updater->owed_seconds - seconds : 0;
+    if (!rasura_updater_on_trial(updater) || !updater->seconds_left) {
+        return 0;
+    }
     if (seconds < updater->seconds_left) {
         updater->seconds_left -= seconds;
         return 0;

@@ -9,6 +9,7 @@
 
 enum {
     KIB = 1024,
+    PART_BYTES = 512,
     SLOT_AT = 32,
     STAGING_AT = 64,
     GIVES_UP_MS = 30000 /* a loader that waits this long has nothing to start */
@@ -76,8 +77,7 @@ static void hear(void *context, uint8_t byte)
 
 static void queue(uint8_t operation, uint32_t value, const void *body, size_t length)
 {
-    uint8_t frame[RASURA_FRAME_HEADER_BYTES + sizeof field.ram + 4] = {RASURA_FRAME_FORMAT,
-                                                                       operation};
+    uint8_t frame[RASURA_FRAME_HEADER_BYTES + PART_BYTES + 4] = {RASURA_FRAME_FORMAT, operation};
     const size_t crc_at = RASURA_FRAME_HEADER_BYTES + length;
     store_le32(frame + 4, value);
     rasura_copy(frame + RASURA_FRAME_HEADER_BYTES, body, length);
@@ -105,6 +105,11 @@ static uint8_t exposure(void)
 static void arm_watchdog(uint32_t seconds)
 {
     field.watchdog = seconds;
+}
+
+static void feed_watchdog(void)
+{
+    field.feedings++;
 }
 
 static rasura_status ask_rom(void *context, rasura_message *message)
@@ -169,9 +174,9 @@ rasura_status field_visit(const rasura_staged_order *order, const parcel *packag
     queue(RASURA_OP_PUT, 0, order, sizeof *order);
     queue(RASURA_OP_GET, 0, NULL, 0);
     if (package) {
-        for (uint32_t at = 0; at < package->size; at += sizeof field.ram) {
+        for (uint32_t at = 0; at < package->size; at += PART_BYTES) {
             queue(RASURA_OP_STREAM, at, package->bytes + at,
-                  smaller(package->size - at, sizeof field.ram));
+                  smaller(package->size - at, PART_BYTES));
         }
         queue(RASURA_OP_FINISH, 0, NULL, 0);
     }
@@ -390,7 +395,8 @@ static void build(unsigned shape)
                                      field_loader.staging,
                                      ask_rom,
                                      is_callable ? NULL : &field.block.note,
-                                     NULL};
+                                     NULL,
+                                     feed_watchdog};
     rasura_staging_divide(&field_places, &port, field_device.slot, field_loader.staging);
 }
 

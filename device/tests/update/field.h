@@ -26,11 +26,12 @@ enum {
 /* Assigning one to another saves or restores the whole device. */
 typedef struct fielded {
     bench board;
-    uint8_t ram[512];
+    uint8_t ram[1024];
     rasura_handover block;
     rasura_updater updater;
     int running;       /* which release, or 0 */
     uint32_t watchdog; /* as armed at this boot */
+    unsigned feedings;
 } fielded;
 
 typedef struct parcel {

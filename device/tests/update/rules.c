@@ -323,6 +323,27 @@ static void a_spoiled_or_cancelled_download_costs_no_order(void)
     CHECK(field_stage(&package) == RASURA_ERROR_SPACE);
 }
 
+static void replayed_requests_cannot_wear_staging_out(void)
+{
+    field_pack(&package, NEW, RASURA_ACTION_INSTALL);
+    package.bytes[0] ^= 1;
+    const rasura_stage_request other = field_stage_request(&package);
+    package.bytes[0] ^= 1;
+    for (int round = 0; round < RASURA_FRESH_STARTS / 2; round++) {
+        CHECK(field_ask(&other, sizeof other) == RASURA_OK && field_stage(&package) == RASURA_OK);
+    }
+    CHECK(field_download(&package, 100) == RASURA_OK);
+    field_places.package.start[0] ^= 1;
+    const unsigned long operations = field.board.operations;
+    const unsigned feedings = field.feedings;
+    CHECK(field_ask(&other, sizeof other) == RASURA_ERROR_BUSY);
+    CHECK(field_send(&package) == RASURA_ERROR_BUSY && field.board.operations == operations);
+    CHECK(field.feedings >= feedings + package.size / 4096);
+
+    CHECK(!rasura_updater_tick(&field.updater, 3600000));
+    CHECK(field_send(&package) == RASURA_ERROR_DIGEST && field_send(&package) == RASURA_OK);
+}
+
 static void the_wire_confirms_a_trial_or_puts_another_in_its_place(void)
 {
     try_out(NEW);
@@ -331,6 +352,8 @@ static void the_wire_confirms_a_trial_or_puts_another_in_its_place(void)
     CHECK(rasura_updater_reject(&field.updater) == RASURA_OK && field_boot() == OLD);
 
     field_pack(&package, NEW, RASURA_ACTION_INSTALL);
+    CHECK(field_visit(&package.order, NULL) == RASURA_OK && field_boot() == OLD);
+    CHECK(reports(RASURA_MARK_REVERTED, RASURA_SETBACK_REJECTED)); /* as before that visit */
     package.bytes[package.size - 1] ^= 1;
     CHECK(field_visit(&package.order, &package) == RASURA_ERROR_DIGEST && field.running == OLD);
 
@@ -373,6 +396,7 @@ int main(void)
         a_swap_erases_once_each_sector_that_an_image_reaches,
         a_download_goes_on_after_a_restart_and_takes_pieces_in_order,
         a_spoiled_or_cancelled_download_costs_no_order,
+        replayed_requests_cannot_wear_staging_out,
         the_wire_confirms_a_trial_or_puts_another_in_its_place,
         a_revert_repeats_no_epoch,
     };
