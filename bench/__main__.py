@@ -1,7 +1,8 @@
 """Runs the benchmarks: `python -m bench [--publish] [PREFIX...]`.
 
 A benchmark is a module here with a docstring that gives its method, a `TITLE`, `NAMES` (each
-figure's name and meaning) and `measure()`. Results are merged into build/figures.json.
+figure's name, and the words that follow its value) and `measure()`. `bench.page` gives it a place,
+and prints the docstring's first paragraph. Results are merged into build/figures.json.
 Its `counts()`, if any, gives the repeatable figures that need no peer; `make test` holds those to
 within 2% of the published ones.
 `--publish` measures nothing: it copies them to bench/published.json and docs/figures.md.

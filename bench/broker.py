@@ -1,11 +1,11 @@
-"""One `rasura worker` on PostgreSQL, with Mosquitto and a bridge to 2048 C provers, on loopback.
+"""One `rasura worker` attests 2048 C provers, through PostgreSQL and Mosquitto on loopback. Only
+its own processor time counts. Its floor sends messages of the same size, and stores each reply
+unchecked.
 
-The provers are virt-m4 devices with both checks on. After a round that delivers the key's
-certificate, the worker attests them all three times more. Its time is the processor's, for all its
-threads: the job queue, records, leases, signing, the MQTT client, checking and storing. The floor
-sends a request of the same size to each device through the same client, takes a reply of the same
-size, and inserts one row for each unchecked, in the same batches. Rounds of the two take turns.
-The servers, the bridge and the provers run in other processes, and are not counted.
+The provers are virt-m4 devices with both checks on. After a round to warm up, the worker attests
+them all three times more. Its time is for all its threads: the job queue, records, orders, the MQTT
+client, checking and storing. The floor has the same client and batches, and rounds of the two take
+turns.
 """
 
 import contextlib
@@ -34,11 +34,11 @@ from rasura.verifier import Verifier
 from tests.support.mqtt import Bridge, Mosquitto
 from tests.support.postgres import Postgres
 
-TITLE = "A worker, with PostgreSQL and Mosquitto"
+TITLE = "A worker"
 NAMES = {
-    "fleet.broker_attest_cpu_us": "microseconds of a worker's processor time, an attestation",
-    "fleet.broker_floor_cpu_us": "the same for a message each way and a row, unchecked",
-    "fleet.broker_attest_over_floor": "the one over the other",
+    "fleet.broker_attest_cpu_us": "microseconds an attestation",
+    "fleet.broker_floor_cpu_us": "microseconds for the floor",
+    "fleet.broker_attest_over_floor": "times the floor",
 }
 
 _PROVERS, _ROUNDS = 2048, 3

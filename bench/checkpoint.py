@@ -1,11 +1,12 @@
-"""A seal is one whole `rasura_checkpoint_save` of 4 KiB with Ascon, with its header and associated
-data, but without the port's flash writes and the vault; the save is then decrypted on the host. The
-peers only encrypt the same 4 KiB, and are checked against `cryptography`; their AES uses tables.
-The Cortex-M0+ rows are whole saves on virt-m0, with its flash driver and the ROM as the vault, at a
-cycle an instruction. They count the wait for the nRF51's ECB unit, at the most that its data sheet
-allows, and not the wait for flash. The other rows are the same on virt-m4,
-priced by the energy model in docs/checkpoints.md. The full save that a small one is compared with
-goes into a slot that is already erased, which is its cheapest case.
+"""A seal is a whole save of 4 KiB with Ascon, without flash writes and the vault; the peers only
+encrypt. A save includes both, at a cycle an instruction and [modelled
+energy](emulators.md#harvested-power).
+
+A seal is decrypted on the host. The peers are checked against `cryptography`, and their AES uses
+tables. Saves have the board's flash driver, and the ROM as the vault. They count the wait for the
+nRF51's ECB unit, at the most that its data sheet allows, and not the wait for flash. The full save
+that a small one is compared with goes into a slot that is already erased, which is its cheapest
+case.
 """
 
 import random
@@ -27,16 +28,16 @@ from rasura.native import ascon
 
 TITLE = "Checkpoints"
 NAMES = {
-    **Cost.names("checkpoint.m4.seal_4k", "sealing 4 KiB with the default protection, Cortex-M4"),
-    **Cost.names("checkpoint.m4.wolfssl_chacha_4k", "wolfSSL's ChaCha20-Poly1305 on 4 KiB"),
-    **Cost.names("checkpoint.m4.wolfssl_gcm_4k", "its AES-128-GCM"),
-    **Cost.names("checkpoint.m4.mbedtls_gcm_4k", "Mbed TLS's"),
-    "checkpoint.m4.save_4k_instructions": "a full save on virt-m4, with flash driver and vault",
-    "checkpoint.m4.save_4k_microjoules": "its energy, by the model",
-    "checkpoint.m4.small_change_over_full": "energy with 128 bytes changed, over that",
-    "checkpoint.m0.ascon_save_4k_cycles": "a full save on virt-m0, with Ascon",
-    "checkpoint.m0.engine_save_4k_cycles": "the same with AES-CCM on the ECB unit",
-    "checkpoint.m0.engine_over_ascon": "the one over the other",
+    **Cost.names("checkpoint.m4.seal_4k", "**Sealing**"),
+    **Cost.names("checkpoint.m4.wolfssl_chacha_4k", "wolfSSL's ChaCha20-Poly1305"),
+    **Cost.names("checkpoint.m4.wolfssl_gcm_4k", "wolfSSL's AES-128-GCM"),
+    **Cost.names("checkpoint.m4.mbedtls_gcm_4k", "Mbed TLS's AES-128-GCM"),
+    "checkpoint.m4.save_4k_instructions": "instructions for a save on `virt-m4`",
+    "checkpoint.m4.save_4k_microjoules": "microjoules for it",
+    "checkpoint.m4.small_change_over_full": "times that, if only 128 bytes changed",
+    "checkpoint.m0.ascon_save_4k_cycles": "cycles for a save on `virt-m0`",
+    "checkpoint.m0.engine_save_4k_cycles": "with AES-CCM on its AES unit",
+    "checkpoint.m0.engine_over_ascon": "times the cycles with Ascon",
 }
 
 _KEY, _STATE = bytes(range(32)), random.Random(1).randbytes(4096)

@@ -1,8 +1,9 @@
-"""Each workload, unchanged and with its whole context saved by Ascon, runs on virt-m0 from a
-modelled capacitor that it empties several times. On top of those brown-outs, power is cut during
-each flash operation of such a run in turn, and at 10,000 seeded instruction counts. Every run must
-give the answer of an uninterrupted one, no nonce may head two saves, and the program's secret must
-never show in flash. One failure stops the benchmark.
+"""Four workloads run on `virt-m0` from a capacitor, with further cuts. Every run must give the
+right answer, repeat no nonce, and never show its secret in flash.
+
+Each workload is unchanged, has its whole context saved by Ascon, and empties the capacitor several
+times. On top of those brown-outs, power is cut during each flash operation of such a run in turn,
+and at 10,000 seeded instruction counts. One failure stops the benchmark.
 """
 
 import random
@@ -20,8 +21,8 @@ from rasura.lab.checkpoint.station import WORKLOADS, Station, answer_in, build_w
 
 TITLE = "Checkpoints under power cuts"
 NAMES = {
-    "cuts.checkpoint.flash_operations": "cuts during a flash operation, over the four workloads",
-    "cuts.checkpoint.instructions": "cuts at a seeded instruction, over the four workloads",
+    "cuts.checkpoint.flash_operations": "cuts during a flash operation",
+    "cuts.checkpoint.instructions": "cuts at a seeded instruction",
 }
 
 SUPPLY = Supply(220e-6, Harvest.constant(0.5e-3))

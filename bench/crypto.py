@@ -1,9 +1,10 @@
-"""Each function runs alone in Unicorn, which counts its instructions and watches its stack, and its
-output is checked. Cycles are estimated by the model in `rasura.lab.cycles`. The peers are wolfSSL
-5.9.4, Mbed TLS 3.6.5 and OpenSSL's ARM assembly as ring 0.17.14 ships it. GCC builds each at `-Os`
-and at `-O2`, wolfSSL with and without its Thumb-2 assembly, and the build that takes the fewest
-instructions gives all four figures. Signatures are H10/W4, and their figures are means of the same
-32.
+"""A block is 64 bytes of a long message. Signatures are H10/W4, and a mean of 32. OpenSSL's is its
+ARM assembly, as ring 0.17.14 ships it.
+
+Each function runs alone in Unicorn, which counts its instructions and watches its stack, and its
+output is checked. Cycles are estimated by the model in `rasura.lab.cycles`. The other peers are
+wolfSSL 5.9.4 and Mbed TLS 3.6.5. GCC builds each at `-Os` and at `-O2`, wolfSSL with and without
+its Thumb-2 assembly, and the build that takes the fewest instructions gives all four figures.
 """
 
 import hashlib
@@ -19,23 +20,23 @@ from bench import peers
 from rasura.lab.kernel import Cost, KernelError, Program, Result, build, library
 from rasura.native.lms import Tree, verify_lms
 
-TITLE = "Hashes and signatures"
+TITLE = "SHA-256 and LMS"
 CPUS = {"m4": "cortex-m4", "m0": "cortex-m0plus"}
 NAMES = {
-    **Cost.names("sha256.m4.block", "each 64-byte block of a long message, Cortex-M4"),
-    **Cost.names("sha256.m4.openssl_block", "the same by OpenSSL"),
-    **Cost.names("sha256.m4.wolfssl_block", "the same by wolfSSL"),
-    **Cost.names("sha256.m4.mbedtls_block", "the same by Mbed TLS"),
-    **Cost.names("sha256.m0.block", "each 64-byte block of a long message, Cortex-M0+"),
-    **Cost.names("sha256.m0.wolfssl_block", "the same by wolfSSL"),
-    **Cost.names("sha256.m0.mbedtls_block", "the same by Mbed TLS"),
-    **Cost.names("lms.m4.verify", "verifying one LMS signature, Cortex-M4"),
-    **Cost.names("lms.m4.wolfssl_verify", "the same by wolfSSL"),
-    "lms.m4.verify_over_peer": "our instructions over wolfSSL's",
-    **Cost.names("lms.m0.verify", "verifying one LMS signature, Cortex-M0+"),
-    **Cost.names("lms.m0.wolfssl_verify", "the same by wolfSSL"),
-    "lms.m0.verify_over_peer": "our instructions over wolfSSL's",
-    "lms.host.sign_verify_over_peer": "host time to sign and verify, over that of pyhsslms",
+    **Cost.names("sha256.m4.block", "**SHA-256 block**"),
+    **Cost.names("sha256.m4.openssl_block", "OpenSSL"),
+    **Cost.names("sha256.m4.wolfssl_block", "wolfSSL"),
+    **Cost.names("sha256.m4.mbedtls_block", "Mbed TLS"),
+    **Cost.names("sha256.m0.block", "**SHA-256 block, Cortex-M0+**"),
+    **Cost.names("sha256.m0.wolfssl_block", "wolfSSL"),
+    **Cost.names("sha256.m0.mbedtls_block", "Mbed TLS"),
+    **Cost.names("lms.m4.verify", "**Verifying LMS**"),
+    **Cost.names("lms.m4.wolfssl_verify", "wolfSSL"),
+    "lms.m4.verify_over_peer": "times wolfSSL's instructions to verify",
+    **Cost.names("lms.m0.verify", "**Verifying LMS, Cortex-M0+**"),
+    **Cost.names("lms.m0.wolfssl_verify", "wolfSSL"),
+    "lms.m0.verify_over_peer": "on the Cortex-M0+",
+    "lms.host.sign_verify_over_peer": "times pyhsslms's time to sign and verify, on the host",
 }
 
 Signed = Sequence[tuple[bytes, bytes]]

@@ -1,8 +1,9 @@
-"""What hash-based signatures replace: ECDSA over P-256, measured like the other peers.
-P256-Cortex-M4 is the fastest that we know of, and hashes with our SHA-256. Mbed TLS 3.6.5, which
-the attestation paper used, has its assembly, its NIST reduction and its fixed-point table. Figures
-are for one signature, checked against `cryptography`. Flash is for signing and verifying together.
-Mbed TLS's includes newlib's malloc; the heap that it also needs is not counted.
+"""ECDSA over P-256 is what hash-based signatures replace, and P256-Cortex-M4 is the fastest that we
+know of. Flash is for signing and verifying together, and Mbed TLS's heap is not counted.
+
+It is measured as in `bench.crypto`, on one signature that `cryptography` checks. P256-Cortex-M4
+hashes with our SHA-256. Mbed TLS, which the attestation paper used, has its assembly, its NIST
+reduction and its fixed-point table, and its flash includes newlib's malloc.
 """
 
 import random
@@ -17,10 +18,10 @@ from rasura.lab.kernel import Cost, Program
 
 TITLE = "ECDSA, for comparison"
 NAMES = {
-    **Cost.names("ecdsa.m4.p256_verify", "verifying one signature by P256-Cortex-M4"),
-    **Cost.names("ecdsa.m4.p256_sign", "making one"),
-    **Cost.names("ecdsa.m4.mbedtls_verify", "verifying one by Mbed TLS, Cortex-M4"),
-    **Cost.names("ecdsa.m4.mbedtls_sign", "making one"),
+    **Cost.names("ecdsa.m4.p256_verify", "P256-Cortex-M4 verifying"),
+    **Cost.names("ecdsa.m4.p256_sign", "P256-Cortex-M4 signing"),
+    **Cost.names("ecdsa.m4.mbedtls_verify", "Mbed TLS verifying"),
+    **Cost.names("ecdsa.m4.mbedtls_sign", "Mbed TLS signing"),
 }
 
 _FILES = [

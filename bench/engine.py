@@ -1,15 +1,15 @@
-"""The default memory engine, with a two-way 512-byte cache and 4-bit IDs.
+"""The engine has a 512-byte cache, and protects 128 KiB with flat counters or 8 MiB with a tree.
+Gates are OSU 0.18 um cells, and count RAM at a lower bound of 1.5 a bit. MemEnc's paper gives 23.2
+thousand, with no RAM; other tools differ by up to a fifth. The clock is nextpnr's for an ECP5.
 
-The flat engine protects 128 KiB, and the tree 8 MiB with four levels and four paths. LUTs are
-Yosys's for the Xilinx 7 series, with inverters and LUT RAM; flat counters are in block RAM. Gates
-are OSU 0.18 um cells over the area of a two-input NAND, and the total is a lower bound: it adds 1.5
-for each bit of RAM, as for bare SRAM cells, though the cache, queues and nodes are register files
-that cost several times that. The paper's 23.2 thousand for MemEnc is a total: it has no RAM. The
-clock rate is nextpnr's for an ECP5 of speed grade 6, from register to register. Other tools give
-other figures, so a difference from the paper of under a fifth means nothing. A memory factor is the
-highest store address that the simulated RTL used, while writing and reading back lines up to the
-window's last, over the window's size. The copy moves 16 KiB a word at a time, between buffers that
-were written before, with 20 cycles of latency in the memory.
+The cache has two ways, IDs have 4 bits, and the tree has four levels and four paths. LUTs are
+Yosys's for the Xilinx 7 series, with inverters and LUT RAM; flat counters are in block RAM. A gate
+is the area of a two-input NAND. The bound for RAM is that of bare SRAM cells, though the cache,
+queues and nodes are register files that cost several times that. The ECP5 has speed grade 6, and is
+timed from register to register. A memory factor is the highest store address that the simulated RTL
+used, while writing and reading back lines up to the window's last, over the window's size. The copy
+moves 16 KiB a word at a time, between buffers 512 KiB apart that were written before, with 20
+cycles of latency in the memory.
 """
 
 import re
@@ -21,18 +21,18 @@ from rasura.lab import synthesis
 
 TITLE = "The memory engine"
 NAMES = {
-    "engine.luts": "flat counters, LUT RAM included",
-    "engine.flip_flops": "flat counters",
-    "engine.logic_kge": "flat counters, in thousands of gates, without the RAM",
-    "engine.total_kge": "the same with its RAM, at the least",
-    "engine.ram_bits": "on chip: cache, its labels, queues and flat counters",
-    "engine.fmax_mhz": "flat counters",
-    "engine.memory_factor": "external memory for each protected byte, flat counters",
-    "engine.tree_luts": "the counter tree, LUT RAM included",
-    "engine.tree_ram_bits": "on chip: cache, its labels, queues, nodes and roots",
-    "engine.tree_total_kge": "the tree, in thousands of gates with its RAM, at the least",
-    "engine.tree_copy_cycles_per_line": "a copy between buffers 512 KiB apart, with the tree",
-    "engine.tree_memory_factor": "external memory for each protected byte, with the tree",
+    "engine.luts": "LUTs with flat counters",
+    "engine.flip_flops": "flip-flops",
+    "engine.logic_kge": "thousand gates of logic",
+    "engine.total_kge": "thousand with its RAM",
+    "engine.ram_bits": "bits of RAM",
+    "engine.fmax_mhz": "MHz",
+    "engine.memory_factor": "bytes of external memory for each one protected",
+    "engine.tree_luts": "LUTs with a tree",
+    "engine.tree_ram_bits": "bits of RAM with it",
+    "engine.tree_total_kge": "thousand gates with that RAM",
+    "engine.tree_copy_cycles_per_line": "cycles to copy a line with it",
+    "engine.tree_memory_factor": "bytes of external memory for each one protected",
 }
 
 FLAT = {"WindowBytes": 128 << 10, "TreeLevels": 0}

@@ -1,7 +1,7 @@
-"""The DFKP prover that the full ROM holds, linked alone and run on a bare emulated Cortex-M4.
+"""The DFKP prover labels 8 KiB with SHA-256, and must agree with a plain Python pyramid.
 
-It labels 8 KiB with software SHA-256. The count is of instructions, from the nonce to the last
-label, and is taken only if the labels equal those of a plain Python pyramid over hashlib.
+It is the one that the full ROM holds, linked alone, and is counted from the nonce to the last
+label.
 """
 
 import hashlib
@@ -11,9 +11,7 @@ from pathlib import Path
 from rasura.lab import kernel
 
 TITLE = "Erasure"
-NAMES = kernel.Cost.names(
-    "erasure.m4.dfkp_8k", "DFKP over 8 KiB with SHA-256 in software, Cortex-M4"
-)
+NAMES = kernel.Cost.names("erasure.m4.dfkp_8k", "**DFKP**")
 
 _BYTES = 8192
 _NONCE = bytes(range(32))

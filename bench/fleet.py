@@ -1,13 +1,13 @@
-"""Two SQLite homes, of 10,000 and of 100,000 enrolled virt-m4 devices with both checks on.
+"""1024 devices, run by the C prover, are attested with both checks among 100,000 in SQLite, with
+every commit synced. Only the verifier's time counts. Its floor is one LM-OTS verification in
+portable C.
 
-In each, 1024 devices spread evenly through the table are the C prover, built for the host. The
-other rows have random keys and are never asked. After a round to warm up,
-the homes take turns at four rounds of four batches of 256, with every commit synced. The verifier's
-time covers reading and unsealing the records, authenticating the orders, checking the answers and
-storing, and each attestation's share of a look for due devices. It leaves out the provers and the
-transport, and may use the processor's SHA instructions. The floor is one LM-OTS verification
-in portable C. Ratios are of means by the wall clock. Memory is the peak
-of the process that holds both homes and all the provers.
+The provers are virt-m4 devices spread evenly through the table; the other rows have random keys and
+are never asked. After a round to warm up, that home and one of 10,000 take turns at four rounds of
+four batches of 256. The verifier's time covers reading and unsealing the records, authenticating
+the orders, checking the answers and storing, and each attestation's share of a look for due
+devices. It may use the processor's SHA instructions. Ratios are of means by the wall clock. Memory
+is the peak of the process that holds both homes and all the provers.
 """
 
 import contextlib
@@ -33,13 +33,13 @@ from rasura.verifier.batch import Attester
 
 TITLE = "Attesting a fleet"
 NAMES = {
-    "fleet.attest_us": "microseconds an attestation, among 100,000 devices",
-    "fleet.attest_cpu_us": "the processor's share of that",
-    "fleet.attest_crypto_us": "its verifying alone, in portable C",
-    "fleet.attest_over_crypto": "the first over the last",
-    "fleet.attest_cost_100k_over_10k": "the first over the same among 10,000",
-    "fleet.attestations_per_second": "on one core",
-    "fleet.attest_peak_mib": "peak resident memory",
+    "fleet.attest_us": "microseconds an attestation",
+    "fleet.attest_cpu_us": "of them on the processor",
+    "fleet.attest_crypto_us": "microseconds for the floor",
+    "fleet.attest_over_crypto": "times the floor",
+    "fleet.attest_cost_100k_over_10k": "times the cost among 10,000",
+    "fleet.attestations_per_second": "attestations a second on one core",
+    "fleet.attest_peak_mib": "MiB at the peak",
 }
 
 _PROVERS, _ROUNDS = 1024, 4

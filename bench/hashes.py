@@ -1,5 +1,7 @@
-"""Each function runs alone in Unicorn, which counts its instructions, and its output is checked.
-A figure is what one more block adds to a long message.
+"""A figure is what one more block adds to a long message. AES is in counter mode, and in constant
+time.
+
+It is measured as in `bench.crypto`.
 """
 
 import hashlib
@@ -15,16 +17,14 @@ from rasura.lab.kernel import Cost, KernelError, Program, Result, build, library
 
 TITLE = "BLAKE2s and AES"
 NAMES = {
-    **Cost.names("blake2s.m4.block", "each 64-byte block of a long message, Cortex-M4"),
-    **Cost.names("blake2s.m4.small_block", "the same with `RASURA_SMALL`"),
-    **Cost.names("blake2s.m0.block", "each block, Cortex-M0+"),
-    **Cost.names("blake2s.m0.small_block", "the same with `RASURA_SMALL`"),
-    **Cost.names("blake2s.m4.wolfssl_block", "each block by wolfSSL, Cortex-M4"),
-    **Cost.names("blake2s.m0.wolfssl_block", "the same on a Cortex-M0+"),
-    **Cost.names(
-        "aes128.m4.block", "each 16-byte block in counter mode, in constant time, Cortex-M4"
-    ),
-    **Cost.names("aes128.m4.small_block", "the same with `RASURA_SMALL`"),
+    **Cost.names("blake2s.m4.block", "**BLAKE2s block**"),
+    **Cost.names("blake2s.m4.small_block", "With `RASURA_SMALL`"),
+    **Cost.names("blake2s.m4.wolfssl_block", "wolfSSL"),
+    **Cost.names("blake2s.m0.block", "**BLAKE2s block, Cortex-M0+**"),
+    **Cost.names("blake2s.m0.small_block", "With `RASURA_SMALL`"),
+    **Cost.names("blake2s.m0.wolfssl_block", "wolfSSL"),
+    **Cost.names("aes128.m4.block", "**AES-128 block**"),
+    **Cost.names("aes128.m4.small_block", "With `RASURA_SMALL`"),
 }
 
 _BLAKE2S = [f"rasura_blake2s_{step}" for step in ("init", "update", "final")]

@@ -1,10 +1,10 @@
-"""100,000 enrolled devices in SQLite, each with a key of its own and heard once before.
+"""A gateway on SQLite receives, checks, stores and acknowledges packets from 100,000 devices, over
+loopback UDP, with a synced commit for every 256. Its floor inserts them unchecked.
 
-Packets of 32 data bytes come from devices chosen at random, sealed by the device library, over
-loopback UDP in batches of 256, with one synced commit a batch. The gateway's time covers receiving,
-queueing, checking, storing and sending the acknowledgements. The floor receives the same packets
-and inserts them unchecked into the same table through SQLAlchemy. The two take turns of 30 batches,
-and each figure is the mean by the wall clock. The records are written directly, not by enrolment.
+Each device has a key of its own and was heard once before; the records are written directly, not by
+enrolment. Packets of 32 data bytes come from devices chosen at random, sealed by the device
+library. The floor uses the same table, through SQLAlchemy. The two take turns of 30 batches, and
+each figure is the mean by the wall clock.
 """
 
 import contextlib
@@ -30,12 +30,12 @@ from rasura.store.home import Home
 from rasura.store.schema import boards, devices, links, readings
 from rasura.verifier import Verifier
 
-TITLE = "The gateway's ingestion"
+TITLE = "Readings"
 NAMES = {
     "fleet.ingest_us": "microseconds a packet",
-    "fleet.ingest_floor_us": "the same, received and inserted unchecked",
-    "fleet.ingest_over_floor": "the one over the other",
-    "fleet.ingest_packets_per_second": "on one core",
+    "fleet.ingest_floor_us": "microseconds for the floor",
+    "fleet.ingest_over_floor": "times the floor",
+    "fleet.ingest_packets_per_second": "packets a second on one core",
 }
 
 _SEALED = "mac_key", "link_root", "order_key"

@@ -1,12 +1,13 @@
-"""The gateway's processor time for datagrams that no device sent, over loopback UDP, on SQLite.
+"""A gateway is sent malformed frames and well-formed forgeries of 64 to 8192 bytes. Each figure is
+the worst of its processor times.
 
-Each kind is tried at 64, 1052, 2100 and 8192 bytes, in batches of 256 from a sender that has shown
-no key, against random bytes of the same length. The time covers receiving, unframing, queueing and
-judging. Some junk is *malformed*: the starts of frames repeated, as many small frames as fit, and
-one long frame with all or many of its bytes escaped. The rest is a *forgery*: a well-formed packet,
-bare or framed, for an unknown address or with a wrong tag for a known one. Only the database and
-the cipher can refuse that, where random bytes fail at their length or first byte, so it is also
-compared with an authentic packet of the same form. Each time is the least of eight batches.
+Each kind is tried at four lengths, over loopback UDP and on SQLite, in batches of 256 from a sender
+that has shown no key. The time covers receiving, unframing, queueing and judging, and is the least
+of eight batches. Malformed junk is the starts of frames repeated, as many small frames as fit, and
+one long frame with all or many of its bytes escaped. A forgery is a packet, bare or framed, for an
+unknown address or with a wrong tag for a known one. Only the database and the cipher can refuse
+that, where random bytes fail at their length or first byte, so it is also compared with an
+authentic packet of the same form.
 """
 
 import contextlib
@@ -28,10 +29,10 @@ from rasura.verifier import Verifier
 
 TITLE = "Junk at the gateway"
 NAMES = {
-    "fleet.junk_us": "microseconds for the costliest junk",
-    "fleet.junk_over_random": "the worst ratio of any junk to random bytes of its length",
-    "fleet.malformed_over_random": "the same without the forgeries",
-    "fleet.forgery_over_authentic": "the worst ratio of a forgery to an authentic packet",
+    "fleet.junk_us": "microseconds a datagram",
+    "fleet.junk_over_random": "times the cost of random bytes",
+    "fleet.malformed_over_random": "without the forgeries",
+    "fleet.forgery_over_authentic": "times the cost of an authentic packet, for a forgery",
 }
 
 _LENGTHS = (64, LONGEST_PACKET, 2100, 8192)

@@ -1,13 +1,12 @@
-"""The nRF52840's ROM and agent run in the built-in emulator, driven by the real verifier.
+"""The application takes its link key, serves its agent, and is padded to 200 KiB. A restore's floor
+is its fill and image at 1 Mbaud, plus the flash's own time for them.
 
-The application takes its link key and serves its agent, and is padded to 200 KiB with random bytes.
-Virtual time is one cycle an instruction, plus the line, the crystal's start and the flash timings
-of board.toml. A boot, after an update has filled the journal, is timed from the reset until the
-application holds its link key, against the same SHA-256 over 200 KiB; one boot in 1,023 also erases
-a page of the counter. An answer is all that the agent executes for its frames, in and out; the
-UART's driver, which mostly waits, is left out. A restore is timed from the reset to the end of its
-attestation. Its floor is its fill and image at 1 Mbaud, plus erasing all that it fills, erasing
-slot and data again, and writing each word of fill and image once.
+Virtual time includes the crystal's start. A boot, after an update has filled the journal, is timed
+from the reset until the application holds its link key, against the same SHA-256 over 200 KiB; one
+boot in 1,023 also erases a page of the counter. An answer is all that the agent executes for its
+frames, in and out, without the UART's driver, which mostly waits. A restore starts at 115200 baud,
+and is timed from the reset to the end of its attestation. Its floor erases all that it fills,
+erases slot and data again, and writes each word of fill and image once.
 """
 
 import os
@@ -27,16 +26,16 @@ from rasura.toolchain.firmware import build_application
 from rasura.transport import Channel
 from rasura.verifier.rig import NAME, LentLine, Rig
 
-TITLE = "Behind a latch"
+TITLE = "The nRF52840"
 NAMES = {
-    "rom.nrf52840.flash_bytes": "the default ROM: it attests, erases, installs, swaps and reverts",
-    "boot.nrf52840.seconds": "from a reset to an application that holds its link key",
-    "boot.nrf52840.time_over_hash": "the same, over hashing its image once",
-    "attest.nrf52840.instructions": "answering by the boot key",
-    "attest.nrf52840.message_bytes": "its request and reply together, without frames",
-    "agent.nrf52840.ram_bytes": "static RAM of an agent with updates, and its hand-over block",
-    "restore.nrf52840.seconds": "a whole `restore` that starts at 115200 baud, in virtual time",
-    "restore.nrf52840.time_over_floor": "the same, over its floor",
+    "rom.nrf52840.flash_bytes": "bytes of ROM, which attests, erases, swaps and reverts",
+    "boot.nrf52840.seconds": "seconds to boot",
+    "boot.nrf52840.time_over_hash": "times as long as hashing the image",
+    "attest.nrf52840.instructions": "instructions to answer by the boot key",
+    "attest.nrf52840.message_bytes": "bytes in that request and reply, without frames",
+    "agent.nrf52840.ram_bytes": "bytes of static RAM for the agent and its keys",
+    "restore.nrf52840.seconds": "seconds for a restore",
+    "restore.nrf52840.time_over_floor": "times its floor",
 }
 _IMAGE_BYTES = 200 * 1024
 _HAS_KEY, _HAS_HASHED = 0x6B6579, 0x68617368

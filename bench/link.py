@@ -1,11 +1,11 @@
-"""A packet holds 55 bytes, and its output is checked. Cortex-M figures are counted in Unicorn; AVR
-and MSP430 cycles are those of simavr and mspdebug. A link's RAM is its state and key, plus the most
-that `init`, `seal` or `open` needs besides: the stack, with a caller and a port for `init` and the
-message for `open`. Its flash holds those and `reply`, with the journal but no port.
+"""A packet holds 55 bytes. AVR and MSP430 cycles are those of simavr and mspdebug. A link's RAM is
+its state, key and deepest stack. The best peer is the designers' ascon-c, measured once by the same
+method: 3,891 cycles in 13,692 bytes on the Cortex-M4, and 10,502 in 3,200 on the Cortex-M0+.
 
-ascon-c, the designers' library, is quicker than wolfSSL, but no registry that we use holds it. It
-was measured once by the same method, at its commit 446347f: 3,891 cycles in 13,692 bytes on the
-Cortex-M4 (`bi32_armv7m`), and 10,502 in 3,200 on the Cortex-M0+ (`armv6m`).
+No registry that we use holds ascon-c. Those figures are for its commit 446347f, as `bi32_armv7m`
+and `armv6m`. The stack is the most that `init`, `seal` or `open` needs, with a caller and a port
+for `init` and the message for `open`. A link's flash holds those and `reply`, with the journal but
+no port.
 """
 
 import random
@@ -26,23 +26,23 @@ _CPUS = {"avr": "atmega328p", "msp430": "msp430", **_CORES}
 
 TITLE = "Ascon and the link"
 NAMES = {
-    **Cost.names("ascon.m4.packet", "encrypting a packet with Ascon-AEAD128, Cortex-M4"),
-    **Cost.names("ascon.m4.wolfssl_packet", "the same by wolfSSL"),
-    "ascon.m4.packet_over_peer": "our instructions over wolfSSL's",
-    **Cost.names("ascon.m0.packet", "encrypting a packet with Ascon-AEAD128, Cortex-M0+"),
-    **Cost.names("ascon.m0.wolfssl_packet", "the same by wolfSSL"),
-    "ascon.m0.packet_over_peer": "our instructions over wolfSSL's",
-    "ascon.m4.4k_instructions": "encrypting 4 KiB, Cortex-M4",
+    **Cost.names("ascon.m4.packet", "**Ascon on a packet**"),
+    **Cost.names("ascon.m4.wolfssl_packet", "wolfSSL"),
+    "ascon.m4.packet_over_peer": "times wolfSSL's instructions",
+    **Cost.names("ascon.m0.packet", "**Ascon on a packet, Cortex-M0+**"),
+    **Cost.names("ascon.m0.wolfssl_packet", "wolfSSL"),
+    "ascon.m0.packet_over_peer": "on the Cortex-M0+",
+    "ascon.m4.4k_instructions": "instructions to encrypt 4 KiB",
     **{
         f"link.{short}.{name}": meaning
         for short, cpu in _CPUS.items()
         for name, meaning in (
-            ("packet_cycles", f"sealing a packet, {cpu}" + ", by the model" * (short in _CORES)),
-            ("ram_bytes_with_init", "the link's RAM there"),
-            ("flash_bytes", "its code and constants"),
+            ("packet_cycles", f"cycles to seal a packet on `{cpu}`"),
+            ("ram_bytes_with_init", "bytes of RAM there"),
+            ("flash_bytes", "bytes of flash there"),
         )
     },
-    "link.host.packets_per_second": "the gateway's state machine on one core, with no storage",
+    "link.host.packets_per_second": "packets a second on the host, with no storage",
 }
 
 _KEY, _NONCE = bytes(range(16)), bytes(range(16, 32))

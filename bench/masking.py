@@ -1,12 +1,11 @@
-"""How long a callable ROM keeps an application's interrupts waiting.
+"""This is the longest that a callable ROM keeps interrupts waiting, over a start and several
+attestations with a full journal. It leaves out the stall while a page is erased.
 
 The built-in emulator counts the longest run of instructions with interrupts masked or inside the
 ROM. The sample application starts, takes its link key, and is attested through its agent eight
 times, whole slot included. So is a device with signed orders, twice, and the second time also moves
-it to a new generation of keys; the figure is the worse of the two. The journal's
-page is filled beforehand, so that each search of it is as long as can be and it has to turn.
-That turn erases a page, and the CPU stands still for the board's erase time, which counts as no
-instructions.
+it to a new generation of keys; the figure is the worse of the two. The journal's page is filled
+beforehand, so that each search of it is as long as can be and it has to turn.
 """
 
 from bench.rig import new_rig, seeded
@@ -15,10 +14,10 @@ from rasura.board import Role, load_board
 from rasura.verifier import Checks, Options
 from rasura.verifier.rig import NAME, Rig
 
-TITLE = "Interrupts while the ROM works"
+TITLE = "Interrupts"
 NAMES = {
-    "attest.m4.masked_instructions": "the longest stretch on virt-m4",
-    "attest.m0.masked_instructions": "the same on virt-m0",
+    "attest.m4.masked_instructions": "instructions on `virt-m4`",
+    "attest.m0.masked_instructions": "on `virt-m0`",
 }
 
 

@@ -1,8 +1,8 @@
-"""Power is cut during one flash operation, tearing it; then the same command is run again, and the
-device must end `affirming`. This is done for every operation of an enrolment; of a restore that
-fills the 4 KiB slot of the test board and makes its journal move to a new page; of a transfer to
-a new release key and to a new owner; and of that owner's enrolment. One device that does not
-recover stops the benchmark.
+"""Power is cut during each flash operation of a command in turn. The command is run again, and the
+device must end `affirming`.
+
+The restore fills the 4 KiB slot of the test board, and makes its journal move to a new page. One
+device that does not recover stops the benchmark.
 """
 
 import random
@@ -25,11 +25,11 @@ from tests.support.homes import clone
 
 TITLE = "Power cuts"
 NAMES = {
-    "cuts.enroll.repaired": "flash operations of an enrolment, each cut and repaired",
-    "cuts.restore.repaired": "flash operations of a restore, each cut and repaired",
-    "cuts.new_key.repaired": "the same for a transfer to a new release key",
-    "cuts.new_owner.repaired": "the same for a transfer to a new owner",
-    "cuts.enroll_again.repaired": "the same for the new owner's enrolment",
+    "cuts.enroll.repaired": "cuts in an enrolment",
+    "cuts.restore.repaired": "in a restore",
+    "cuts.new_key.repaired": "in a transfer to a new release key",
+    "cuts.new_owner.repaired": "in a transfer to a new owner",
+    "cuts.enroll_again.repaired": "in that owner's enrolment",
 }
 
 _TINY = CHECKOUT / "tests" / "boards" / "tiny"

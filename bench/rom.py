@@ -1,11 +1,12 @@
-"""The shipped ROM and sample application run in the built-in emulator, driven by the real verifier.
+"""These are for `virt-m4` with the sample application, at 115200 baud. An attestation has both
+checks, and is a mean of 32. A restore installs half a slot, and its floor is the line's and the
+flash's own time.
 
 An attestation is counted from the request's first byte to the reply's last, in agent and ROM
-together, with both checks on. Its cost depends on the digits that are signed, so it is a mean of
-32, with seeded keys and nonces. Virtual time is one cycle an instruction, plus the link at 115200
-baud and the flash timings of board.toml. A restore installs an image that fills half of the slot,
-and is timed from the reset to the end of its attestation. Its floor is its fill and image at line
-rate, plus erasing slot and data twice and writing each word of fill and image once.
+together. Its cost depends on the digits that are signed, so keys and nonces are seeded. The stack
+is the deepest in enrolment, restore and attestation. A restore is timed from the reset to the end
+of its attestation. Its floor is its fill and image at line rate, plus erasing slot and data twice
+and writing each word of fill and image once.
 """
 
 import os
@@ -24,19 +25,19 @@ from rasura.verifier import Verdict
 from rasura.verifier.driver import Driver
 from rasura.verifier.rig import NAME, LentLine, Rig
 
-TITLE = "The ROM"
+TITLE = "A callable ROM"
 NAMES = {
-    "rom.m4.flash_bytes": "the default ROM of virt-m4",
-    "rom.m0.flash_bytes": "the default ROM of virt-m0",
-    "rom.m4.unfilled_ram_bytes": "RAM that a passing erasure did not fill, apart from the PUF",
-    "rom.m4.stack_bytes": "the deepest that its stack gets in enrolment, restore and attestation",
-    "rom.m4.sample_flash_bytes": "the sample application: agent, drivers and start-up",
-    "attest.m4.instructions": "one attestation, without measuring the slot",
-    "attest.m0.instructions": "the same on virt-m0",
-    "attest.m4.wire_bytes": "the same attestation on the line, both ways, with its frames",
-    "attest.m4.seconds": "a whole `attest` of the 416 KiB slot through the agent, in virtual time",
-    "restore.m4.seconds": "a whole `restore`, in virtual time",
-    "restore.m4.time_over_floor": "the same, over its floor",
+    "rom.m4.flash_bytes": "bytes of ROM",
+    "rom.m0.flash_bytes": "on `virt-m0`",
+    "rom.m4.unfilled_ram_bytes": "bytes of RAM that an erasure spares, besides the PUF",
+    "rom.m4.stack_bytes": "bytes of the ROM's stack",
+    "rom.m4.sample_flash_bytes": "bytes for the sample, with agent and drivers",
+    "attest.m4.instructions": "instructions to attest, without measuring the slot",
+    "attest.m0.instructions": "on `virt-m0`",
+    "attest.m4.wire_bytes": "bytes on the line for that, both ways",
+    "attest.m4.seconds": "seconds to attest the whole 416 KiB slot",
+    "restore.m4.seconds": "seconds for a restore",
+    "restore.m4.time_over_floor": "times its floor",
 }
 
 

@@ -1,6 +1,8 @@
-"""examples/sensor runs on virt-m0 for 15 virtual minutes, from 220 uF and a steady 0.5 mW, and so
-loses power every few seconds. The erasures that this costs are extended to the flash's rating. The
-journal's are read from two attestations, and the data region's follow from one save a power cycle.
+"""`examples/sensor` runs on `virt-m0` for 15 minutes, from 220 uF and 0.5 mW. Its erasures are
+extended to the flash's rating.
+
+The journal's erasures are read from two attestations, and the data region's follow from one save a
+power cycle.
 """
 
 from bench.rig import CHECKOUT, new_rig
@@ -11,13 +13,13 @@ from rasura.lab.checkpoint.station import build_firmware
 from rasura.store.alerts import ageing_marks
 from rasura.verifier.rig import NAME
 
-TITLE = "The life of a sensor with no battery"
+TITLE = "A sensor with no battery"
 NAMES = {
-    "sensor.power_cycles_a_day": "power failures in a day",
-    "sensor.alert_days": "until the `wear` alert",
-    "sensor.allowance_days": "until the marks that an install allows are spent",
-    "sensor.journal_days": "until the journal's 8 KiB reach their rating, with renewals",
-    "sensor.data_days": "until the 16 KiB that hold its saves reach theirs",
+    "sensor.power_cycles_a_day": "power failures a day",
+    "sensor.alert_days": "days until the `wear` alert",
+    "sensor.allowance_days": "days until it needs `device renew`",
+    "sensor.journal_days": "days until its 8 KiB journal is worn",
+    "sensor.data_days": "days until its 16 KiB of saves are worn",
 }
 
 _SECONDS, _DAY = 900, 86_400

@@ -1,6 +1,7 @@
-"""Measured like the hashes and signatures above. The figures are means of the same 32 signatures of
-SLH-DSA-SHA2-128s, which `pqcrypto` makes afresh for each run, so they vary by about 1%.
-wolfSSL's does not build without SHA-512 and SHAKE, so its flash holds what it reaches of them.
+"""This is a mean of 32 fresh signatures of SLH-DSA-SHA2-128s by `pqcrypto`, and varies by about 1%.
+wolfSSL's flash includes the SHA-512 and SHAKE that it cannot build without.
+
+It is measured as in `bench.crypto`, with its context.
 """
 
 import random
@@ -13,9 +14,9 @@ from rasura.lab.kernel import Cost
 
 TITLE = "SLH-DSA"
 NAMES = {
-    **Cost.names("slhdsa.m4.verify", "verifying one signature, with its context, Cortex-M4"),
-    **Cost.names("slhdsa.m4.wolfssl_verify", "the same by wolfSSL"),
-    "slhdsa.m4.verify_over_peer": "our cycles over wolfSSL's",
+    **Cost.names("slhdsa.m4.verify", "**Verifying**"),
+    **Cost.names("slhdsa.m4.wolfssl_verify", "wolfSSL"),
+    "slhdsa.m4.verify_over_peer": "times wolfSSL's cycles",
 }
 
 _CPU, _VERIFY = "cortex-m4", "rasura_slhdsa_verify"

@@ -1,9 +1,10 @@
-"""Cycles of the RTL under Verilator, with code, stack and heap all protected, a 2 KiB cache and
-20-cycle DRAM. Ratios are geometric means over four workloads: all 1000 digits of pi, a 50x50
-Mandelbrot set at 256 iterations, 20 digit images and a 32 KiB copy. The three engines must give the
-same answers. The lead over MemEnc comes from the cache, which MemEnc lacks: the scattered copy
-misses it, and shows the engine without. LUTs are Yosys's for the Xilinx 7 series, with the `soc`
-board's memory map.
+"""Run times are Verilator's cycles with everything protected, a 2 KiB cache and 20-cycle DRAM, as a
+geometric mean of four workloads. The lead over our RTL of MemEnc comes from the cache, which that
+lacks.
+
+The workloads are all 1000 digits of pi, a 50x50 Mandelbrot set at 256 iterations, 20 digit images
+and a 32 KiB copy. The three engines must give the same answers. LUTs are Yosys's for the Xilinx 7
+series, with the `soc` board's memory map.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -15,12 +16,12 @@ from rasura.lab.memory import check_equal, jobs
 from rasura.lab.memory.rig import COMPARED, Job, Protection, Result, open_rig, program
 from rasura.lab.synthesis import fpga_area, guard
 
-TITLE = "The guard, and the memory engine in the SoC"
+TITLE = "The SoC"
 NAMES = {
-    "guard.luts": "The ROM guard",
-    "engine.cycles_over_memenc": "Run time over that with our RTL of MemEnc, which has no cache",
-    "engine.cycles_over_no_cipher": "Run time over that with the same cache and no cipher",
-    "engine.random_copy_over_memenc": "A scattered copy that misses the cache, over MemEnc",
+    "guard.luts": "LUTs for the guard",
+    "engine.cycles_over_memenc": "times MemEnc's run time",
+    "engine.cycles_over_no_cipher": "times that of the same cache with no cipher",
+    "engine.random_copy_over_memenc": "times MemEnc's, on a copy that misses the cache",
 }
 SIZES = jobs.Sizes(mandelbrot_side=50)
 

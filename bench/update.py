@@ -1,14 +1,13 @@
-"""The sample, padded to 200 KiB with random bytes, is updated through its agent on the nRF52840's
-real ROM, in the built-in emulator at 115200 baud and in pieces of 240 bytes.
+"""An image of 200 KiB goes through the nRF52840's agent at 115200 baud, with a modelled round trip
+of 100 ms and 1% loss. The transfer's floor is the line's rate plus writing the package once. The
+downtime's floor is one erase and write of each page in slot and staging, as in MCUboot's swap using
+offset; MCUboot was not run.
 
-Bytes are all that cross the line, both ways, during a whole `install --no-reset`: its attestations,
-the confirmation and the sample's own log too. A transfer is timed from the first attestation until
-the agent holds the order, over a modelled link with a round trip of 100 ms that loses 1% of the
-frames each way; the figure is the worst of three seeds. Its floor is the package at the line's
-rate, plus erasing and writing it once. Downtime runs from the restart until the new application
-prints its first line, and includes the ROM's checks of order, signature and both images. Its floor
-is one erase and write of each page in slot and staging, as in MCUboot's swap using offset; MCUboot
-was not run. Virtual time is one cycle an instruction, plus the flash timings of board.toml.
+The image is the sample, padded with random bytes, in pieces of 240 bytes. Bytes are all that cross
+the line, both ways, during a whole `install --no-reset`: its attestations, the confirmation and the
+sample's own log too. A transfer is timed from the first attestation until the agent holds the
+order, and is the worst of three seeds. Downtime runs from the restart until the new application
+prints its first line, and includes the ROM's checks of order, signature and both images.
 """
 
 from dataclasses import replace
@@ -29,11 +28,11 @@ from rasura.verifier.shipping import shipments
 
 TITLE = "Updates"
 NAMES = {
-    "update.nrf52840.wire_over_package": "bytes on the line for an update, over its package",
-    "update.nrf52840.seconds": "its transfer, with a round trip of 100 ms and 1% loss",
-    "update.nrf52840.time_over_floor": "the same, over its floor",
-    "update.nrf52840.downtime_seconds": "from the restart to the new application",
-    "update.nrf52840.downtime_over_floor": "the same, over its floor",
+    "update.nrf52840.wire_over_package": "bytes on the line for each byte of the package",
+    "update.nrf52840.seconds": "seconds for the transfer",
+    "update.nrf52840.time_over_floor": "times its floor",
+    "update.nrf52840.downtime_seconds": "seconds of downtime",
+    "update.nrf52840.downtime_over_floor": "times its floor",
 }
 _IMAGE_BYTES, _PIECE_BYTES = 200 * 1024, 240
 _ROUND_TRIP, _LOSS, _SEEDS = 0.1, 0.01, (1, 2, 3)

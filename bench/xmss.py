@@ -1,5 +1,7 @@
-"""Measured like the hashes and signatures above. XMSS is XMSS-SHA2_10_256, and its figures are
-means of the same 32 signatures. A WOTS+ key has w = 16, and both sides compress it by the L-tree.
+"""XMSS is XMSS-SHA2_10_256, and a mean of 32 signatures. A WOTS+ key has w = 16, and both sides
+compress it by the L-tree.
+
+It is measured as in `bench.crypto`.
 """
 
 import random
@@ -14,13 +16,13 @@ from rasura.native.xmss import XmssTree, wots_public
 
 TITLE = "WOTS+ and XMSS"
 NAMES = {
-    **Cost.names("xmss.m4.verify", "verifying one XMSS signature, Cortex-M4"),
-    **Cost.names("xmss.m4.wolfssl_verify", "the same by wolfSSL"),
-    "xmss.m4.verify_over_peer": "our instructions over wolfSSL's",
-    **Cost.names("xmss.m4.wots_keygen", "making one WOTS+ public key, Cortex-M4"),
-    **Cost.names("xmss.m4.wolfssl_wots_keygen", "the same by wolfSSL"),
-    "xmss.m4.wots_keygen_over_peer": "our instructions over wolfSSL's",
-    "xmss.host.leaves_per_second": "building a tree on one core of the host",
+    **Cost.names("xmss.m4.verify", "**Verifying XMSS**"),
+    **Cost.names("xmss.m4.wolfssl_verify", "wolfSSL"),
+    "xmss.m4.verify_over_peer": "times wolfSSL's instructions to verify",
+    **Cost.names("xmss.m4.wots_keygen", "**Making a WOTS+ key**"),
+    **Cost.names("xmss.m4.wolfssl_wots_keygen", "wolfSSL"),
+    "xmss.m4.wots_keygen_over_peer": "times its instructions for a key",
+    "xmss.host.leaves_per_second": "leaves a second on one core of the host",
 }
 
 _CPU = "cortex-m4"
