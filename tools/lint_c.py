@@ -40,6 +40,9 @@ def rtos_flags() -> list[str]:
 def flags_for(path: Path, boards: Sequence[Board]) -> list[str]:
     """Firmware is checked for the first board that it fits, and the rest for this machine."""
     parts = path.relative_to(SOURCES).parts
+    if path.name == "host_chip.c":
+        latch = next(board for board in boards if not board.has_callable_rom)
+        return ["-DRASURA_HOST", *board_flags(latch)[-2:], f"-I{FIRMWARE / 'rom'}"]
     if "firmware" not in parts and "examples" not in parts:
         published = ["-DRASURA_INSECURE_PUBLISHED", f"-I{SOURCES / 'device' / 'published'}"]
         psa = ["-DRASURA_PSA", f"-I{DEVICE / 'ports'}"] if "psa" in "/".join(parts) else []

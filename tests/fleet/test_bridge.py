@@ -79,20 +79,25 @@ def test_another_client_that_follows_the_manual_is_answered(site, tiny, broker):
     client.on_message = lambda _, __, got: answers.update({got.payload[:8]: got.payload[8:]})
     client.connect("127.0.0.1", broker.port)
     client.subscribe(f"rasura/v1/answer/{name}/me")
-    asked = {b"hello...": Kind.HELLO.tag, b"link key": bytes([65, 1]), b"short": b""}
+    asked = {
+        b"hello...": Kind.HELLO.tag,
+        b"link key": bytes([65, 1]),
+        b"enrol...": Kind.ENROL.tag,
+        b"short": b"",
+    }
 
     def ask():
         for ticket, request in asked.items():
             client.publish(f"rasura/v1/ask/{name}/me", ticket + request)
         for _ in range(4):
             client.loop(0.1)
-        return len(answers) == 2
+        return len(answers) == 3
 
     with bridging(site, broker, "emu:dev"):
         until(ask)
     client.disconnect()
     assert answers[b"hello..."][:3] == b"\0" + Kind.HELLO.reply_tag
-    assert answers[b"link key"] == b"\2"
+    assert answers[b"link key"] == answers[b"enrol..."] == b"\2"
 
 
 def test_a_blank_device_is_not_offered_and_a_port_is_lent(site, cli, tiny, broker):

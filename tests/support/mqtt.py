@@ -78,7 +78,7 @@ class Bridge(Junction):
     """
 
     def __init__(self, url, devices, chaos=0.0):
-        super().__init__(Broker.parse(url))
+        super().__init__(Broker.parse(url), lambda state: None, print)
         self._devices = {each.credentials.device_id.hex(): each for each in devices.values()}
         self._chaos, self._chance, self._held = chaos, random.Random(1), []
         self._turn, self._work = threading.Lock(), ThreadPoolExecutor(1)

@@ -15,6 +15,7 @@ from rasura.transport.line import VanishedError
 from tests.support.bluetooth import ADDRESS, Radio
 from tests.support.serve import pty_pair, served, switches
 from tests.support.site import junk
+from tests.support.updates import BOARD, add_sample
 
 URL = f"ble://{ADDRESS}"
 
@@ -94,3 +95,12 @@ def test_a_module_on_the_roms_uart_carries_a_restore(site, cli, tiny, module):
         outcome = cli("restore", "dev", "--release", "1.0", "--yes", "--json", *wiring)
     assert outcome.json["devices"][0]["verdict"] == "affirming"
     assert outcome.json["round_trip_bound_ms"] >= 1e3 * ble.BleLine.latency
+
+
+def test_a_running_device_is_updated(site, cli, module):
+    site.running("dev", BOARD)
+    add_sample(site, "2.0")
+    with served(site, "dev", "--pty") as path, module("nordic", path):
+        outcome = cli("install", "dev", "--release", "2.0", "--port", URL, "--no-reset", "--json")
+    (shown,) = outcome.json["devices"]
+    assert (shown["verdict"], shown["release"]) == ("affirming", "2.0")

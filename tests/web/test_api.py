@@ -17,7 +17,9 @@ from rasura.fleet.web import server
 from rasura.fleet.web.access import Token
 from rasura.fleet.web.models import values_in
 from rasura.protocol.link import LinkSuite
+from rasura.protocol.waves import Policy
 from rasura.store.links import Links
+from rasura.store.rollouts import Entry, Rollouts
 from tests.support.site import junk, on_both_engines
 
 
@@ -25,13 +27,32 @@ def names(response):
     return [device["name"] for device in response.json()["devices"]]
 
 
-def test_nothing_answers_without_the_token(web, record):
-    record("secret-name")
+def roll_out(site, *devices):
+    home = site.verifier.home
+    entries = [Entry(d.credentials.device_id, "tiny", wave) for wave, d in enumerate(devices)]
+    Rollouts(home.database, home.clock).start("2.0", "north", Policy(), entries)
+
+
+def test_a_rollout_is_listed_paged_and_counted(site, web, record):
+    roll_out(site, *map(record, "abc"))
+    (shown,) = web.get("rollouts").json()["rollouts"]
+    assert (shown["state"], shown["waves"], shown["devices"]["waiting"]) == ("running", [1, 1], 2)
+    assert web.get("rollouts", before=1).json()["rollouts"] == []
+    assert names(web.get("rollout", id=1, after="a", limit=1)) == ["b"]
+    assert names(web.get("rollout", id=1, state="skipped")) == ["a"]
+    assert web.get("rollout", id=2).status_code == 404
+    metrics = web.client.get("/metrics").text
+    assert 'rasura_rollouts{state="running"} 1' in metrics
+    assert 'rasura_rollout_devices{rollout="1",state="waiting"} 2' in metrics
+
+
+def test_nothing_answers_without_the_token(site, web, record):
+    roll_out(site, record("secret-name"))
     routes = [*web.client.get("/openapi.json").json()["paths"]]
     assert "/metrics" in routes
     wrong = ["", "Bearer", f"Bearer {web.token[:-1]}", f"Basic {web.token}", b"Bearer \xff"]
     for path in ["/", "/docs", "/openapi.json", *routes]:
-        query = {"name": "secret-name", "token": web.token}
+        query = {"name": "secret-name", "id": 1, "token": web.token}
         allowed = web.client.get(path, params=query)
         assert allowed.status_code == 200
         assert b"MAC key".hex() not in allowed.text

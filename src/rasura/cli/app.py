@@ -53,6 +53,7 @@ _GROUPS = {
     "key": "The keys that devices obey.",
     "puf": "SRAM read-outs.",
     "release": "Approved firmware.",
+    "rollout": "Move a fleet to a release, in waves.",
     "sig": "Hash-based signatures.",
     "store": "The home's database.",
 }

@@ -15,13 +15,18 @@ from rasura.fleet.framing import LONGEST_PACKET
 from rasura.fleet.junction import Ask, Junction
 from rasura.fleet.wire import Wire
 from rasura.protocol.frames import ANSWER, Decoder, Listener, Operation
-from rasura.protocol.messages import Enrolment, Hello, Kind, RefusedError
+from rasura.protocol.messages import Enrolment, Hello, Kind, RefusedError, Status
 from rasura.transport import Channel, Line, Port
 from rasura.transport.broker import Broker
 from rasura.transport.line import Relay, Stoppable, StoppedError
 
 #: pyserial waits with `select`, which ends at descriptor 1023, and a port takes seven.
 MAX_PORTS = 128
+#: What a verifier says from afar. A ROM takes more from its wire, and trusts whoever has that.
+_CARRIED = {
+    *(Kind.HELLO, Kind.GENERATION, Kind.ATTEST, Kind.EXAMINE, Kind.BOOT_ATTEST, Kind.RESTART),
+    *(Kind.READ_RECORD, Kind.WRITE_RECORD, Kind.STAGE, Kind.PIECE, Kind.DELIVER),
+}
 _WAITING_ASKS = 64
 #: Only the verifier knows how long a request may take, so this allows for the slowest.
 _WORK_SECONDS = 300.0
@@ -46,11 +51,13 @@ class Bridge:
             raise UsageError("too-many-ports", f"a bridge holds 1 to {MAX_PORTS} ports")
         if len({port.wire for port in ports}) < len(ports):
             raise UsageError("bad-port", "a port is given twice")
-        if any(port.transport.batches for port in ports):
+        if not all(port.transport.is_wire for port in ports):
             raise UsageError("bad-port", "give the broker as --mqtt, and then the devices' ports")
         crew = self._crew = Crew(report)
         self._junction = Junction(
-            broker, lambda state: crew.report("port", {"port": str(broker), "state": state})
+            broker,
+            lambda state: crew.report("port", {"port": str(broker), "state": state}),
+            lambda reason: crew.report("problem", {"code": "not-bridged", "reason": reason}),
         )
         naming = threading.RLock()
         self._spans = [_Span(home, port, self._junction, crew, naming) for port in ports]
@@ -91,7 +98,9 @@ class _Span:
         self.awake = False
 
     def ask(self, ask: Ask) -> None:
-        if self.wire.waiting < _WAITING_ASKS:
+        if ask.request[0] not in _CARRIED:
+            self._junction.answer(ask, RefusedError(Status.UNSUPPORTED))
+        elif self.wire.waiting < _WAITING_ASKS:
             self.wire.call(ask, partial(self._converse, partial(self._carry, ask)))
 
     def send(self, packet: bytes) -> None:

@@ -19,6 +19,7 @@ class Crew:
     def __init__(self, report: Report) -> None:
         self._on_event, self._reporting = report, threading.Lock()
         self._threads: list[threading.Thread] = []
+        self._hiring = threading.Lock()
         self._crash: BaseException | None = None
         #: Anyone may set this, even a signal handler. The event follows it, in `dismiss`.
         self.stopping = False
@@ -30,8 +31,9 @@ class Crew:
 
     def spawn(self, work: Callable[[], None]) -> None:
         thread = threading.Thread(target=self.guarded, args=[work])
-        thread.start()
-        self._threads.append(thread)
+        with self._hiring:
+            thread.start()
+            self._threads = [*(each for each in self._threads if each.is_alive()), thread]
 
     def guarded(self, work: Callable[[], None]) -> None:
         """A gateway that has lost a thread stops, rather than seem to work."""
@@ -67,7 +69,11 @@ class Crew:
         """Wait for every thread to end, and raise what any of them was lost to."""
         self.stopping = True
         self.stop.set()
-        while running := [thread for thread in self._threads if thread.is_alive()]:
+        while True:
+            with self._hiring:
+                running = [thread for thread in self._threads if thread.is_alive()]
+            if not running:
+                break
             running[0].join()
         if self._crash:
             raise self._crash

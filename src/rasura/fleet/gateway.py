@@ -17,6 +17,7 @@ from rasura.fleet.ingest import DAMAGED, ingest
 from rasura.fleet.peers import Peer, Peers
 from rasura.fleet.pulse import watching
 from rasura.fleet.relay import UdpRelay
+from rasura.fleet.roller import Roller, Way
 from rasura.fleet.rounds import BrokerRounds, LineRounds
 from rasura.fleet.udp import LOOPBACK, UdpListener
 from rasura.fleet.uplink import MqttListener
@@ -100,6 +101,7 @@ class Gateway:
                 schedule, attester(), self._crew, routes, may_reset=settings.may_reset
             )
             self._on_broker = BrokerRounds(schedule, attester(busy=True), self._crew.report)
+            self._roller = Roller(self.home, attester(busy=True), self._crew, self._way_to)
             self._resources = resources.pop_all()
 
     def __enter__(self) -> Self:
@@ -125,6 +127,8 @@ class Gateway:
             if settings.mqtt and settings.attest_every and self.home.database.is_local:
                 rounds = partial(self._on_broker.attest_all_behind, settings.mqtt)
                 crew.spawn(partial(crew.repeat, {rounds: _pace(settings.attest_every)}))
+            if settings.devices != () or settings.udp or settings.mqtt:  # else it only looks on
+                crew.spawn(self._roller.run)
             while not crew.stopping:
                 with crew.surviving():
                     self.step()
@@ -169,6 +173,12 @@ class Gateway:
                 self._report_damage(DamageError(f"in the link of {receipt.device!r}"))
             for reply in receipt.replies:
                 route.send(reply)
+
+    def _way_to(self, url: str, name: str) -> Way | None:
+        if not (way := self._on_broker.way_to(url)):
+            return self._on_lines.way_to(name)
+        broker = self._settings.mqtt
+        return way if broker and self.home.database.is_local and broker.is_at(url) else None
 
     def _deliver(self, route: Route, packet: bytes) -> None:
         if len(packet) <= LONGEST_PACKET:

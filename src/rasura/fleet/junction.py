@@ -31,12 +31,14 @@ class End(Protocol):
 class Junction:
     """Threads may share one. It subscribes only to the topics of the devices that are attached."""
 
-    def __init__(self, broker: Broker, on_state: Callable[[str], None] = lambda _: None) -> None:
+    def __init__(
+        self, broker: Broker, on_state: Callable[[str], None], on_refusal: Callable[[str], None]
+    ) -> None:
         from rasura.transport.mqtt import Session
 
         self._ends: dict[str, tuple[End, dict[tuple[str, bytes], bytes]]] = {}
         self._lock = threading.Lock()
-        self.session = Session(broker, lambda lane: None, self._hear, on_state)
+        self.session = Session(broker, lambda lane: None, self._hear, on_state, on_refusal)
 
     def attach(self, name: str, end: End) -> None:
         self._ends[name] = end, {}

@@ -2,13 +2,15 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import partial
 
 from rasura.errors import RasuraError, UnreachableError, UsageError
 from rasura.fleet.crew import Crew, Report
 from rasura.fleet.peers import Peers
+from rasura.fleet.roller import Way
 from rasura.fleet.udp import Sender
 from rasura.fleet.wire import Wires
 from rasura.protocol.standing import Standing, judge
@@ -17,7 +19,7 @@ from rasura.transport import Channel, Line
 from rasura.transport.broker import Broker
 from rasura.transport.courier import Couriers
 from rasura.transport.line import Stoppable, StoppedError
-from rasura.transport.port import batching_schemes
+from rasura.transport.port import batching_schemes, transport_of
 from rasura.verifier.batch import Attester
 
 _PEERS_AT_ONCE = 8
@@ -59,6 +61,12 @@ class BrokerRounds:
             if broker.is_at(url):
                 self.attest(url, names)
 
+    def way_to(self, url: str) -> Way | None:
+        with contextlib.suppress(UsageError):
+            if transport_of(url).batches:
+                return Way(url, True, lambda: contextlib.nullcontext(self._couriers.to(url)))
+        return None
+
     def close(self) -> None:
         """Batches that are under way raise, and their devices stay due."""
         self._couriers.close()
@@ -90,6 +98,17 @@ class LineRounds:
                         self._pool.submit(self._crew.guarded, work)
                 elif wire := self._wires.to(name):
                     wire.call(name, partial(self._attest, url, name))
+
+    def way_to(self, name: str) -> Way | None:
+        if peer := self._peers.with_agent(name):
+            return Way(peer, False, partial(self._over, partial(peer.listener.line_to, peer)))
+        wire = self._wires.to(name)
+        return Way(wire, False, partial(self._over, wire.lent)) if wire else None
+
+    @contextlib.contextmanager
+    def _over(self, opened: Callable[[], AbstractContextManager[Line]]) -> Iterator[Channel]:
+        with opened() as line:
+            yield Channel(Stoppable(line, self._crew.stop))
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)

@@ -4,9 +4,10 @@ import contextlib
 import threading
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import Future, wait
 from pathlib import Path
 
-from rasura.errors import RasuraError, UsageError
+from rasura.errors import RasuraError, UnreachableError, UsageError
 from rasura.fleet.crew import Crew
 from rasura.fleet.framing import downlink, uplinks
 from rasura.protocol.frames import Decoder
@@ -21,6 +22,7 @@ from rasura.verifier.visits import DamagedPortError
 MAX_PORTS = 256
 _TICK_SECONDS = 0.02
 _RETRY_SECONDS = 1.0
+_LENDING_SECONDS = 30.0
 _WAITING_REPLIES = 256
 
 #: Given the line when that is free, or the reason why it does not open.
@@ -67,6 +69,29 @@ class Wire:
     def call(self, name: Hashable, talk: Talk) -> None:
         """Have `talk` run once, however often this is asked meanwhile."""
         self._calls.setdefault(name, talk)
+
+    @contextlib.contextmanager
+    def lent(self) -> Iterator[Line]:
+        """Give another thread the line, once it is free. Packets are still heard meanwhile."""
+        offered, returned = Future[Line | RasuraError](), threading.Event()
+
+        def lend(line: Line | RasuraError) -> None:
+            offered.set_result(line)
+            returned.wait()
+
+        try:
+            self.call(lend, lend)
+            for _ in range(round(_LENDING_SECONDS / _TICK_SECONDS)):
+                if wait([offered], _TICK_SECONDS).done or self._stopping.is_set():
+                    break
+            if not offered.done():
+                raise UnreachableError("port-busy", f"{self.port.url} is in use")
+            if isinstance(line := offered.result(), RasuraError):
+                raise line
+            yield line
+        finally:
+            returned.set()
+            self._calls.pop(lend, None)
 
     def drop_calls(self) -> None:
         self._calls.clear()

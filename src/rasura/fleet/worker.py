@@ -1,7 +1,8 @@
 """Scheduled attestations as Procrastinate jobs. All workers are alike, and none leads.
 
 A job is a batch of names. It is never retried: whatever ends it early, its devices are still due
-by their records, and so are queued again. Running one twice is harmless too.
+by their records, and so are queued again. Running one twice is harmless too. Roll-outs have a
+queue of their own, which gateways on SQLite share.
 """
 
 import asyncio
@@ -15,8 +16,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from rasura.errors import UsageError
-from rasura.fleet.crew import Report
+from rasura.fleet.crew import Crew, Report
 from rasura.fleet.pulse import watching
+from rasura.fleet.roller import Roller
 from rasura.fleet.rounds import BrokerRounds
 from rasura.protocol.appraisal import WEEK
 from rasura.store.engines import URL_VARIABLE, OutageError
@@ -79,6 +81,11 @@ class Worker:
             valid_for = max(DAY, 2 * settings.attest_every)
             attester = Attester(opened, valid_for, max_boot_age=settings.max_boot_age, busy=True)
             self._rounds = BrokerRounds(schedule, attester, self._report)
+            self._crew = Crew(self._relay)
+            self._roller = Roller(
+                *(opened, attester, self._crew, lambda url, _: self._rounds.way_to(url)),
+                *(settings.batches, settings.dead_after),
+            )
             self._threads = resources.enter_context(ThreadPoolExecutor(settings.batches + 1))
             resources.callback(self._rounds.close)
             self._database, self._resources = opened.database, resources.pop_all()
@@ -93,7 +100,11 @@ class Worker:
         """Work until `stop`, through any outage of the database or a broker."""
         stalled = partial(self._report_problem, "database")
         with watching(self._database, stalled, lambda: self._stopping):
-            asyncio.run(self._serve())
+            self._crew.spawn(self._roller.run)
+            try:
+                asyncio.run(self._serve())
+            finally:
+                self._crew.dismiss()
             self._threads.shutdown(cancel_futures=True)
         if self._crash:
             raise self._crash
@@ -105,8 +116,9 @@ class Worker:
     async def _serve(self) -> None:
         asyncio.get_running_loop().set_exception_handler(self._on_stray_error)
         shifts = asyncio.create_task(self._work_shifts())
-        while not self._stopping and not shifts.done():
+        while not (self._stopping or self._crew.stopping or shifts.done()):
             await asyncio.sleep(_TICK_SECONDS)
+        self._stopping = self._crew.stopping = True
         await asyncio.to_thread(self._rounds.close)
         await _cancel(shifts)
 
@@ -199,6 +211,12 @@ class Worker:
         if isinstance(error := facts.get("exception"), Exception):
             with self._surviving():
                 raise error
+
+    def _relay(self, event: str, facts: dict[str, Any]) -> None:
+        if event == "problem":
+            self._report_problem(**facts)
+        else:
+            self._report(event, facts)
 
     def _report_problem(self, code: str, reason: str) -> None:
         if reason != self._last_problem and not self._stopping:

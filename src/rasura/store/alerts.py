@@ -55,6 +55,7 @@ class AlertKind(StrEnum):
     FORGERY = "forgery"
     DISTRUST = "distrust"
     WEAR = "wear"
+    ROLLOUT = "rollout"
 
 
 @dataclass(frozen=True)

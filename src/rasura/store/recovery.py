@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, case, func, insert, literal, select, update
 
 from rasura.protocol.record import Stage, Verdict
+from rasura.protocol.waves import Phase
 from rasura.store.database import Database
 from rasura.store.rows import decode
 from rasura.store.schema import (
@@ -16,6 +17,7 @@ from rasura.store.schema import (
     readings,
     recoveries,
     releases,
+    rollouts,
 )
 from rasura.store.verdicts import WAS_TRUSTED
 
@@ -83,6 +85,9 @@ def forget(connection: Connection, now: float, cause: str) -> None:
     # These may have been carried out since.
     waiting = downlinks.c.delivered_at.is_(None), downlinks.c.expires_at > now
     connection.execute(update(downlinks).where(*waiting).values(expires_at=now))
+    # These may have been cancelled since.
+    going = update(rollouts).where(rollouts.c.state.in_((Phase.RUNNING, Phase.LINGERING)))
+    connection.execute(going.values(state=Phase.PAUSED, reason=cause))
     # The attestations that followed these are lost, and may have been bad.
     unconfirmed = readings.c.device == c.name, readings.c.id > c.confirmed_reading
     connection.execute(update(readings).where(*unconfirmed).values(unconfirmable=True))

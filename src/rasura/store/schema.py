@@ -288,3 +288,39 @@ alerts = Table(
     Column("raised_at", Double, nullable=False),
     Column("ended_at", Double),
 )
+
+rollouts = Table(
+    "rollouts",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("version", Text, nullable=False),
+    Column("group_name", Text),
+    Column("policy", JSON, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("reason", Text),
+    Column("alert", BigInteger),
+    Column("wave", Integer, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("wave_started_at", Double),
+    Column("ended_at", Double),
+)
+
+# `rasura.store.rollout_queue` explains the columns from `again` on.
+rollout_devices = Table(
+    "rollout_devices",
+    metadata,
+    Column("rollout", ForeignKey("rollouts.id"), primary_key=True),
+    Column("device_id", LargeBinary, primary_key=True),
+    Column("board", Text, nullable=False),
+    Column("wave", Integer, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("excused", Boolean, nullable=False, server_default=false()),
+    Column("again", Boolean, nullable=False),
+    Column("tries", Integer, nullable=False, server_default="0"),
+    Column("due_at", Double),
+    Column("holder", LargeBinary, index=True),
+    Column("missed_at", Double, index=True),
+    Column("silent_since", Double),
+    Index("rollout_devices_due", "due_at", "device_id"),
+)

@@ -33,12 +33,19 @@ _PATIENT_SECONDS, _STALE_SECONDS = 0.25, 2
 _GLANCE_SECONDS = 0.01
 #: The broker drops anything longer, in place of sending it here.
 _MAX_PACKET_BYTES = 32768
-_FIRST_REFUSAL = 0x80
 #: Hosted brokers take only a few in one request.
 _TOPICS_AT_ONCE = 8
 
 _LOG = logging.getLogger(__name__)
 _LOG.addHandler(logging.NullHandler())
+
+
+class _RefusedError(Exception):
+    """The broker will not let this login subscribe."""
+
+
+def _give_up(reason: str) -> None:
+    raise _RefusedError(reason)
 
 
 class _Lane:
@@ -54,7 +61,8 @@ class _Lane:
 class Session:
     """As many connections as `limits` says, each subscribed to what `topic` gives for its number.
 
-    `on_message` gets each topic and payload. It and `on_state` run on the session's thread.
+    `on_message` gets each topic and payload. It and the others run on the session's thread. Without
+    `on_refusal`, a subscription that is refused fails its connection.
     """
 
     def __init__(
@@ -63,9 +71,10 @@ class Session:
         topic: Callable[[int], str | None],
         on_message: Callable[[str, bytes], None],
         on_state: Callable[[str], None] = lambda state: None,
+        on_refusal: Callable[[str], None] = _give_up,
     ) -> None:
         self.broker, self._login = broker, broker.login()
-        self._on_message, self._on_state = on_message, on_state
+        self._on_message, self._on_state, self._on_refusal = on_message, on_state, on_refusal
         connections, self._rate = limits()
         self._lanes = [_Lane(topic(number)) for number in range(connections)]
         self._state, self._tried = "", threading.Event()
@@ -160,7 +169,7 @@ class Session:
             logger=_LOG,
             **self._login,
         ) as client:
-            held = await _subscribe(client, lane, set())
+            held = await self._subscribe(client, lane, set())
             lane.outbox.clear()
             self._enter(lane, "open")
             async with asyncio.TaskGroup() as tasks:
@@ -172,7 +181,7 @@ class Session:
         task, due = asyncio.current_task(), 0.0
         while task and not task.cancelling():  # before Python 3.12, a publish can swallow that
             if lane.topics_changed:
-                held = await _subscribe(client, lane, held)
+                held = await self._subscribe(client, lane, held)
             elif lane.outbox:
                 if self._rate:  # lost time is never made up, so no second holds more
                     await asyncio.sleep(due - time.monotonic())
@@ -185,6 +194,21 @@ class Session:
                     await lane.alarm.wait()
                 lane.alarm.clear()
 
+    async def _subscribe(self, client: aiomqtt.Client, lane: _Lane, held: set[str]) -> set[str]:
+        """Return the topics that are held afterwards."""
+        lane.topics_changed = False
+        wanted = set(lane.topics)
+        for topic in held - wanted:
+            await client.unsubscribe(topic)
+        new = sorted(wanted - held)
+        for first in range(0, len(new), _TOPICS_AT_ONCE):
+            topics = new[first : first + _TOPICS_AT_ONCE]
+            answers = await client.subscribe([(topic, 0) for topic in topics])
+            for topic, granted in zip(topics, answers, strict=True):
+                if getattr(granted, "is_failure", False):
+                    self._on_refusal(f"cannot subscribe to {topic}: {granted}")
+        return wanted
+
     def _enter(self, lane: _Lane, state: str) -> None:
         """The session is as its first connection that has failed, or open once all are."""
         lane.state = state
@@ -195,23 +219,3 @@ class Session:
             self._on_state(whole)
         if whole:
             self._tried.set()
-
-
-class _RefusedError(Exception):
-    """The broker will not let this login subscribe."""
-
-
-async def _subscribe(client: aiomqtt.Client, lane: _Lane, held: set[str]) -> set[str]:
-    """Return the topics that are held afterwards."""
-    lane.topics_changed = False
-    wanted = set(lane.topics)
-    for topic in held - wanted:
-        await client.unsubscribe(topic)
-    new = sorted(wanted - held)
-    for first in range(0, len(new), _TOPICS_AT_ONCE):
-        topics = new[first : first + _TOPICS_AT_ONCE]
-        answers = await client.subscribe([(topic, 0) for topic in topics])
-        for topic, granted in zip(topics, answers, strict=True):
-            if getattr(granted, "value", granted) >= _FIRST_REFUSAL:
-                raise _RefusedError(f"cannot subscribe to {topic}: {granted}")
-    return wanted

@@ -25,6 +25,8 @@ _LINES = {
     "alerts": "{devices} devices: {kind} alerts; see `rasura alerts`",
     "forwarding": "Forwarding to {port}. Ctrl-C stops.",
     "device": "{port}: device {device_id}",
+    "rollout": "{text}",
+    "update": "{name}: {state}: {reason}",
     "problem": "problem: {reason}",
     "stopped": "Stopped after accepting {accepted} packets.",
 }
@@ -153,7 +155,7 @@ def worker(
     dead_after: Annotated[float, _seconds("Without a heartbeat, before jobs are taken over.")] = 30,
     max_boot_age: MaxBootAge = WEEK,
 ) -> int:
-    """Attest the devices behind MQTT brokers as they fall due. Run any number, on PostgreSQL."""
+    """Attest and update the devices behind MQTT brokers. Run any number, on PostgreSQL."""
     from rasura.fleet.worker import Settings, Worker
     from rasura.store.engines import url_from_environment
 

@@ -24,24 +24,29 @@ def status(
     ] = None,
 ) -> None:
     """Show the last verdicts, without asking any device."""
+    from rasura.fleet.shapes import rollout_json, rollout_line
+    from rasura.store.rollouts import Rollouts
     from rasura.store.unsaved import unsaved
 
     verifier = context.verifier()
     lacks = unsaved(verifier.home.database)
+    active = Rollouts(verifier.home.database, verifier.home.clock).active()
     fleet, keys = verifier.home.fleet, verifier.keys()
+    below = *map(rollout_line, active), *keys_text(keys), *_reminder(lacks)
     standings = fleet.standings(names or None, group)
     if context.as_json:
         context.show(
             standings_json(standings)
             | {"keys": keys, "unsaved": vars(lacks) | {"since": timestamp(lacks.since)}}
+            | {"rollouts": list(map(rollout_json, active))}
         )
     elif names:
         context.show({}, *Tally(standings).text())
     elif sum((counts := fleet.summary(group).verdicts).values()) <= MOST_ROWS:
-        context.show({}, *Tally(standings).text(), *keys_text(keys), *_reminder(lacks))
+        context.show({}, *Tally(standings).text(), *below)
     else:
         worst = [member.standing for member in fleet.search(group=group, limit=MOST_ROWS)[1]]
-        context.show({}, *Tally(worst).text(counts), *keys_text(keys), *_reminder(lacks))
+        context.show({}, *Tally(worst).text(counts), *below)
 
 
 def _reminder(lacks: "Unsaved") -> list[str]:

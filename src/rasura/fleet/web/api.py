@@ -1,6 +1,7 @@
 """The routes. All of them only read."""
 
 from collections.abc import Mapping
+from itertools import islice
 from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI, Query, Request, Response
@@ -12,14 +13,17 @@ from pydantic import AfterValidator
 from starlette.exceptions import HTTPException
 
 from rasura.errors import RasuraError, UsageError
+from rasura.fleet.shapes import rollout_facts
 from rasura.fleet.web import models
 from rasura.fleet.web.metrics import Metrics
 from rasura.protocol.record import Verdict
+from rasura.protocol.waves import Fate
 from rasura.store.alerts import Alerts
 from rasura.store.fleet import Member
 from rasura.store.home import Home
 from rasura.store.names import MAX_NAME_CHARACTERS
 from rasura.store.readings import Reading, Readings, text_of
+from rasura.store.rollouts import Rollouts
 from rasura.verifier.tokens import Issuer, parse_nonce
 
 TOKEN_ROUTE, KEYS_ROUTE = "/api/v1/token", "/.well-known/jwks.json"
@@ -41,6 +45,7 @@ _Filter = Annotated[
     str | None, _text("Only those with exactly this value."), AfterValidator(_printable)
 ]
 _Search = Annotated[str, _text("Part of a name, group or release."), AfterValidator(_printable)]
+_After = Annotated[str, _text("Only devices after this name."), AfterValidator(_printable)]
 _Limit = Annotated[int, Query(ge=1, le=1000, description="At most this many.")]
 _Offset = Annotated[int, Query(ge=0, le=10**9, description="Skip this many.")]
 _Before = Annotated[int | None, Query(ge=0, le=2**62, description="Only those with a lower id.")]
@@ -67,6 +72,7 @@ def make_api(home: Home, packets: Mapping[str, int]) -> FastAPI:
         ),
     )
     fleet, raised = home.fleet, Alerts(home.database)
+    rolling = Rollouts(home.database, home.clock)
 
     issuer = Issuer(home)
 
@@ -139,6 +145,25 @@ def make_api(home: Home, packets: Mapping[str, int]) -> FastAPI:
         """List open alerts, newest first."""
         found = raised.latest([] if name is None else [known(name)], limit, before, ended=ended)
         return models.Alerts(alerts=[models.Alert(**vars(alert)) for alert in found])
+
+    @api.get("/api/v1/rollouts")
+    def rollouts(before: _Before = None, limit: _Limit = 20) -> models.Rollouts:
+        """List roll-outs, newest first."""
+        found = map(rollout_facts, rolling.latest(limit, before))
+        return models.Rollouts.model_validate({"rollouts": list(found)})
+
+    @api.get("/api/v1/rollout")
+    def rollout(
+        number: Annotated[int, Query(alias="id", ge=0, lt=2**31, description="The roll-out.")],
+        state: Fate | None = None,
+        after: _After = "",
+        limit: _Limit = 100,
+    ) -> models.OneRollout:
+        """Give one roll-out, and its devices by name."""
+        facts = rollout_facts(rolling.get(number))
+        found = islice(rolling.members(number, [state] if state else list(Fate), after), limit)
+        listed = [member._asdict() for member in found]
+        return models.OneRollout.model_validate({"rollout": facts, "devices": listed})
 
     @api.get("/metrics", response_class=PlainTextResponse)
     def metrics() -> Response:

@@ -6,8 +6,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from rasura.protocol.link import Outcome
+from rasura.protocol.waves import ACTIVE
 from rasura.store.alerts import Alerts
 from rasura.store.home import Home
+from rasura.store.rollouts import Rollouts
 
 
 class Metrics(Collector):
@@ -29,6 +31,16 @@ class Metrics(Collector):
             ),
         ):
             yield GaugeMetricFamily(f"rasura_{name}", text, value)
+        active = Rollouts(self._home.database, self._home.clock).active()
+        phases = [(phase, sum(each.state is phase for each in active)) for phase in ACTIVE]
+        yield _gauges("rasura_rollouts", "Active roll-outs by state.", "state", phases)
+        rolled = GaugeMetricFamily(
+            "rasura_rollout_devices", "Devices of active roll-outs.", labels=["rollout", "state"]
+        )
+        for each in active:
+            for fate, count in each.devices.items():
+                rolled.add_metric([str(each.id), fate.value], count)
+        yield rolled
         packets = CounterMetricFamily(
             "rasura_packets", "Packets that this gateway has judged.", labels=["outcome"]
         )

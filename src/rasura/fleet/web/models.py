@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer, WithJsonSchema
 
 from rasura.protocol.record import Verdict
+from rasura.protocol.waves import Fate, Phase
 from rasura.store.alerts import AlertKind
 from rasura.verifier import ErasureReport
 
@@ -120,6 +121,38 @@ class Alert(BaseModel):
 
 class Alerts(Answer):
     alerts: list[Alert]
+
+
+class Rollout(BaseModel):
+    id: int
+    version: str
+    group: str | None
+    state: Phase
+    reason: str | None = Field(description="Why it was paused or cancelled.")
+    wave: int = Field(description="The one that it has reached, from 1.")
+    waves: list[int] = Field(description="How many devices each wave has.")
+    devices: dict[Fate, int] = Field(description="How many are in each state.")
+    failures: int = Field(description="Those that count against the limit.")
+    max_failures: int
+    started_at: Time
+    wave_ends_at: Time | None = Field(description="Null unless the wave's time is running.")
+    ended_at: Time | None
+
+
+class Rollouts(Answer):
+    rollouts: list[Rollout]
+
+
+class RolloutDevice(BaseModel):
+    name: str
+    wave: int = Field(description="0 if it was skipped from the start.")
+    state: Fate
+    reason: str
+
+
+class OneRollout(Answer):
+    rollout: Rollout
+    devices: list[RolloutDevice]
 
 
 class Reading(BaseModel):

@@ -113,5 +113,40 @@ def upgrade() -> None:
         sa.Column("name", sa.Text, primary_key=True),
         sa.Column("value", sa.Double, nullable=False),
     )
+    _add_rollouts()
     for statement in _CARRY_OVER:
         op.execute(sa.text(statement))
+
+
+def _add_rollouts() -> None:
+    op.create_table(
+        "rollouts",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("version", sa.Text, nullable=False),
+        sa.Column("group_name", sa.Text),
+        sa.Column("policy", sa.JSON, nullable=False),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("reason", sa.Text),
+        sa.Column("alert", sa.BigInteger),
+        sa.Column("wave", sa.Integer, nullable=False),
+        sa.Column("started_at", sa.Double, nullable=False),
+        sa.Column("wave_started_at", sa.Double),
+        sa.Column("ended_at", sa.Double),
+    )
+    op.create_table(
+        "rollout_devices",
+        sa.Column("rollout", sa.Integer, sa.ForeignKey("rollouts.id"), primary_key=True),
+        sa.Column("device_id", sa.LargeBinary, primary_key=True),
+        sa.Column("board", sa.Text, nullable=False),
+        sa.Column("wave", sa.Integer, nullable=False),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("reason", sa.Text, nullable=False),
+        sa.Column("excused", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("again", sa.Boolean, nullable=False),
+        sa.Column("tries", sa.Integer, nullable=False, server_default="0"),
+        sa.Column("due_at", sa.Double),
+        sa.Column("holder", sa.LargeBinary, index=True),
+        sa.Column("missed_at", sa.Double, index=True),
+        sa.Column("silent_since", sa.Double),
+        sa.Index("rollout_devices_due", "due_at", "device_id"),
+    )
