@@ -1,4 +1,13 @@
-"""Seeded edits of valid input. FUZZ_SCALE lengthens every run, and FUZZ_SEED chooses other runs."""
+"""Seeded edits of valid input. FUZZ_SCALE lengthens every run, and FUZZ_SEED chooses other runs.
+
+The device's fuzzers take the same two, and the same build, scale and seed repeat a failure. For
+runs 100 times as long as those of `make test`:
+
+    .venv/bin/cmake -S device -B build/fuzz -DFUZZ_SCALE=100 -DFUZZ_SEED=7
+    .venv/bin/cmake --build build/fuzz
+    .venv/bin/ctest --test-dir build/fuzz -R fuzz --output-on-failure
+    FUZZ_SCALE=100 FUZZ_SEED=7 .venv/bin/pytest tests/trust -k fuzz
+"""
 
 import copy
 import os

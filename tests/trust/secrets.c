@@ -1,6 +1,6 @@
 /* Each `with_` function uses a secret as a device would, and returns 0 if the work was done.
  * Valgrind and the emulator both run these. What is let out on purpose is in this one file: the
- * `__wrap_` functions, and the writes to flash. docs/security.md says why each is safe. */
+ * `__wrap_` functions, and the writes to flash. test_constant_time.py says why each is safe. */
 #include "secrets.h"
 
 #include "base/internal.h"

@@ -1,5 +1,23 @@
-"""No branch or address depends on a secret. This runs compiled code, since a compiler can turn
-masks back into branches: GCC's for this machine, and Clang's with our assembly for Cortex-M."""
+"""No branch or address depends on a secret.
+
+This runs compiled code, since a compiler can turn masks back into branches: GCC's for this machine,
+and Clang's with our assembly for Cortex-M.
+
+Memcheck, with the secret marked undefined, shows any dependence on the paths that are taken. The
+emulator shows only that two secrets give the same blocks and addresses. Each method must also catch
+a planted branch and a planted lookup. Time does depend on the following, none of which gives a
+secret away.
+
+- The length of each chain in a one-time signature. It is a digit of the signed digest, which anyone
+  can compute from the reply.
+- Whether a tag or digest matched, which is acted on in the open. Where they differ does not show.
+- Whether the PUF decoded, and its helper data. That is public and write-locked, so nobody can probe
+  with changes to it.
+- Which blocks of a checkpoint changed. Flash shows that anyway, unless every save is whole.
+- CRC-32, over a checkpoint's key in the journal and over a `secure_memory` save. Its table is
+  indexed by data, which shows only on a chip that caches reads from flash, and only to the
+  application, which owns both already. On an AVR it branches on data instead.
+"""
 
 import ctypes
 import re

@@ -1,4 +1,28 @@
-"""One emulated device: its lines, which a verifier uses, and its test bench."""
+"""One emulated device: its lines, which a verifier uses, and its test bench.
+
+It takes a Cortex-M0, M0+ or M4 board with the `nrf` drivers, no TrustZone, flash of equal pages
+that is written by the word, and regions on multiples of 1 KiB. Each file in `core/` says what its
+part models. Beyond those:
+
+- The core has 48 interrupts and 3 bits of priority on an M4, and 32 and 2 on an M0. An exception
+  takes 16 cycles to enter, between two basic blocks. There is no flash patch unit, and an
+  unprivileged thread can reach the core's registers. Under a guard, an interrupt stays pending
+  while the ROM runs.
+- Time skips to the next event when the CPU sleeps, runs `b .`, or polls an event register in a loop
+  of up to 256 instructions. A loop that hides its count in memory may be skipped too. Resets that
+  firmware causes with no byte read between them take twice as long each time, up to 65 ms.
+- Peripherals are accessed by the word, and DMA reaches only RAM. The UART's FIFO holds 6 bytes. On
+  an nRF52840, a rate that is over 3% from the host's loses bytes both ways.
+- The watchdog, the power of RAM and GPREGRET outlive a reset that firmware asks for, and no other.
+- An nRF52840 refuses ERASEALL while its ACL locks any page, which is an assumption. Its reset line
+  works whatever PSELRESET holds, unlike the chip's.
+- A PUF's cells are independent and do not age. After an access in an IT block, an event's `pc` can
+  be a few instructions late.
+
+To add a peripheral, define a `peripheral` in a new file of `core/`, and list it in `units.c`. Give
+it a `next_event`, so that waiting for it is skipped. Its state goes in `chip_state`, which takes a
+new `FORMAT` in `storage.py` and a conversion in `upgrade.c`.
+"""
 
 import hashlib
 import math

@@ -51,7 +51,12 @@ def _extra(library: Path, name: str, result: Any) -> Any:
 
 
 class Soc(Machine):
-    """docs/hardware.md says where it differs from the built-in emulator."""
+    """It takes neither a capacitor nor a link.
+
+    Time jumps only while the CPU waits for the UART, the timer or flash, has halted, or runs `j .`.
+    A reset tears a flash operation as a power cut does, and the UART holds bytes back instead of
+    overrunning. A device that was closed under another build of the simulator loses power.
+    """
 
     emulator = "verilator"
     engine: ClassVar[Engine] = Engine.DEFAULT

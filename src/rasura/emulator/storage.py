@@ -1,4 +1,16 @@
-"""A machine's directory: its layout, its lock, and the files that are mapped while it runs."""
+"""A machine's directory: its layout, its lock, and the files that are mapped while it runs.
+
+    machine.json           the format, and the emulator that made the device
+    board.toml, dumps.bin  the board, and any read-outs to replay
+    link.txt               the link, as `--link` takes it, if one was chosen
+    flash.bin, ram.bin     the regions, back to back in order of address
+    written.bin            a byte for each word of flash: how often it has been programmed
+    state.bin              CPU, peripherals, time, counters and events, as in `core/state.h`
+    server.json            where the control socket is, while the device is served
+
+After a clean close the next process finds the firmware still running. If a process was killed,
+power failed at that moment, and comes back at the next opening.
+"""
 
 import json
 import mmap

@@ -1,4 +1,7 @@
-"""Resets a device by the reset pin of its debug probe, which works on a locked chip too."""
+"""Resets a device by the reset pin of its debug probe, which works on a locked chip too.
+
+This is tested against a stand-in for pyOCD, and has not met a probe.
+"""
 
 import os
 import sys

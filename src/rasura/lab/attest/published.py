@@ -1,6 +1,8 @@
 """The six steps of the paper's protocol, with its prover on an emulated CPU. It is insecure.
 
 Keys come from the caller's seed and read-outs, never from a home.
+
+Where the paper is silent, the verifier's signature covers the attestation index.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""The paper's baselines: AES-256 from wolfSSL, and a Speck128/256 written for this lab."""
+"""The paper's baselines: AES-256 from wolfSSL, and a Speck128/256 written for this lab.
+
+The paper's own come from the Arduino Crypto library, which no registry that we use holds. On the
+AVR that has assembly, so its quoted times are the ones to beat. Its XTS-SpeckTiny does not decrypt.
+A time per byte is a packet's time over its 55 bytes of data, as in the authors' code.
+"""
 
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 

@@ -1,6 +1,20 @@
 """The encoder that matches device/src/puf, and the model of how often its decoder fails.
 
 Sets of cells and of pairs are integers: cell `i` is bit `i % 8` of byte `i // 8`.
+
+If cells are independent and the two of a pair share a bias, a pair that differs is 01 or 10 with
+equal chance, however strong the bias. The selection then says nothing of the 4599 first cells. The
+offsets give away 8 bits in 9, which leaves 511, and the syndromes 189 (not 22 * 9, since the 33rd
+power is a conjugate of the 17th). So 322 bits of min-entropy remain. See Maes, van der Leest, van
+der Sluis and Willems, "Secure Key Generation from Biased PUFs".
+
+What does cost entropy is a lean within pairs. If each can be guessed with chance `q`, the offsets
+let nine guesses vote, and `-511 * log2(P(5 or more of 9 are right)) - 189` bits remain: 252 at 52%,
+134 at 56% and 39 at 60%. `assess` refuses a lean of about 55%, but cannot see a pattern that every
+chip of a type shares.
+
+The model gives 6e-29 failures a rebuild at the enrolment limit of 16.7% noise, 1e-10 at 22% and
+2e-4 at 25%. That margin is for ageing, and for temperatures that the read-outs did not see.
 """
 
 import hmac

@@ -1,4 +1,17 @@
-"""How many labels each graph has, and how deep it is. `device/src/erase` computes them."""
+"""How many labels each graph has, and how deep it is. `device/src/erase` computes them.
+
+A node's label is `H(protocol code, nonce, LE32(id), its parents' labels)`, and ids count from 0,
+layer by layer. A *mix* of width `w` is a butterfly, a layer that copies, and the butterfly
+reversed. A *connector* is a layer of inputs and a mix.
+
+A PoSE graph labels memory in blocks of `2^n` cells, each the base of the right copy of G(n + 1) in
+section VII of the PoSE paper; a block that does not fit is cut short, as in its Theorem 5. Flash
+could not take that many writes, so each of its blocks is labelled in RAM and written once. No keyed
+pass follows the rounds, since a cheat could compute the labels again while nobody times it.
+
+The times that "Empirical Evaluation of Memory-Erasure Protocols" prints for PoSE_graph and DFKP are
+in the ratio of these counts, to within 3%.
+"""
 
 from dataclasses import dataclass
 

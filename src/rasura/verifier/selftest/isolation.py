@@ -2,6 +2,11 @@
 
 The self-test image takes the ROM's part: it plants what a probe is after, sets the locks, and
 starts the application by the ROM's own gate. After the next reset it looks at the flash again.
+
+Each kind of probe must first succeed where it is allowed, or its failure would prove nothing. None
+tries flash patches or the debug port. That of the UICR's erasure needs a locked chip, and `board
+flash` never locks the self-test in, so only the models run it. On a kit, a probe that gets through
+may erase the whole chip.
 """
 
 import struct
