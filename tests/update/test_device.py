@@ -4,12 +4,15 @@ import random
 import re
 import shutil
 
+import pytest
+
 from rasura.board import Role, parse_board
 from rasura.emulator import Machine
 from rasura.paths import FIRMWARE
 from rasura.protocol.updating import Course, Trial
 from rasura.toolchain.firmware import build_application
 from tests.support.qemu import hear, shrunk
+from tests.support.renode import SMALL_NRF5340, renode  # noqa: F401
 from tests.support.site import CHECKOUT, FIRMWARE_CACHE
 from tests.support.updates import BOARD, DATA, stepping
 
@@ -98,3 +101,18 @@ def test_a_meter_keeps_its_total_across_an_update_and_a_revert_but_not_a_restore
         machine.poke(DATA, data)
         machine.power_cycle()
         assert reading(machine) == (2, 1)
+
+
+@pytest.mark.sweep
+def test_so_does_a_secure_checkpoint_under_trustzone(renode, site):  # noqa: F811
+    board = SMALL_NRF5340
+    site.running("meter", board, content=meter(board, 1), seed=2)
+    site.verifier.add_release("2.0", meter(board, 2), board)
+    with stepping(site, "meter") as (step, machine):
+        _, starts = reading(machine)
+        assert step("2.0", Course(Trial(boots=2))).ordered
+        assert reading(machine) == (2, starts + 1)
+        machine.reset()
+        assert reading(machine) == (2, starts + 2)
+        machine.reset()
+        assert reading(machine) == (1, starts + 1)
