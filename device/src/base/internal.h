@@ -13,6 +13,16 @@
 #define RASURA_INLINE static inline
 #endif
 
+/* Most programs are short of stack: what is SHARED adds no frame, and no STEP adds its locals to
+ * its caller's. A default ROM is short of flash instead, and leaves both to the compiler. */
+#ifdef RASURA_BOUND
+#define RASURA_SHARED static
+#define RASURA_STEP static
+#else
+#define RASURA_SHARED RASURA_INLINE
+#define RASURA_STEP RASURA_NOINLINE static
+#endif
+
 /* The most blocks of SHA-256 between two calls of rasura_yield: about 30,000 instructions. */
 enum {
 #if defined(__thumb2__) || defined(RASURA_HOST)

@@ -64,8 +64,7 @@ static unsigned digit(const rasura_lmots *work, const uint8_t digits[LMOTS_DIGIT
 }
 
 /* Section 4.4. */
-RASURA_NOINLINE static void append_checksum(uint8_t digits[LMOTS_DIGITS_BYTES],
-                                            const rasura_lmots *work)
+RASURA_STEP void append_checksum(uint8_t digits[LMOTS_DIGITS_BYTES], const rasura_lmots *work)
 {
     const unsigned log_width = work->type - (unsigned)RASURA_LMOTS_W1;
     unsigned checksum = 0;

@@ -32,16 +32,6 @@ enum {
     HAS_NOTES = sizeof(size_t) > 2 && !RASURA_LATCHED
 };
 
-/* A smaller chip is short of stack. There, what is SHARED adds no frame, and no STEP adds its
- * locals to another's. Elsewhere the compiler may do what saves flash. */
-#if SIZE_MAX > 0xffff
-#define SHARED static
-#define STEP static
-#else
-#define SHARED RASURA_INLINE
-#define STEP RASURA_NOINLINE static
-#endif
-
 /* The CRC-32 of any bytes that end with their own. */
 #define CRC_RESIDUE UINT32_C(0x2144df1c)
 
@@ -103,12 +93,12 @@ static int is_whole(const page *in, size_t entry, size_t length)
 }
 
 /* Returns the serial number that a page claims. */
-STEP uint32_t serial_of(const page *in)
+RASURA_STEP uint32_t serial_of(const page *in)
 {
     return word_at(in, 0) == header_of(KIND_SERIAL, WORD) ? word_at(in, WORD) : 0;
 }
 
-STEP void find_newest(page *newest, const rasura_journal *journal)
+RASURA_STEP void find_newest(page *newest, const rasura_journal *journal)
 {
     page next = {PORT_OF(journal), journal->pages.start, 0};
     *newest = next;
@@ -150,7 +140,7 @@ static search walk(const page *in, unsigned kind, size_t limit)
     return found;
 }
 
-SHARED search find(const page *in, unsigned kind)
+RASURA_SHARED search find(const page *in, unsigned kind)
 {
     search found = walk(in, kind, size_of(in));
     while (found.entry && !is_whole(in, found.entry, found.length)) {
@@ -168,7 +158,7 @@ typedef struct draft {
     uint8_t kind, length;
 } draft;
 
-STEP rasura_status put(const draft *entry)
+RASURA_STEP rasura_status put(const draft *entry)
 {
     rasura_writer writer;
     uint8_t word[WORD];
@@ -189,7 +179,7 @@ STEP rasura_status put(const draft *entry)
     return rasura_writer_finish(&writer);
 }
 
-STEP rasura_status append(draft *entry)
+RASURA_STEP rasura_status append(draft *entry)
 {
     if ((size_t)OVERHEAD + entry->length > size_of(&entry->to) - entry->offset) {
         return RASURA_ERROR_SPACE;
@@ -210,13 +200,13 @@ static rasura_status append_record(draft *entry, uint8_t kind, const void *recor
     return append(entry);
 }
 
-STEP size_t free_offset(const page *in)
+RASURA_STEP size_t free_offset(const page *in)
 {
     return walk(in, KIND_SERIAL, size_of(in)).free;
 }
 
 /* Drafts a copy of the live entry of a kind. Returns whether there is one. */
-STEP int carry(draft *entry, const page *from, unsigned kind)
+RASURA_STEP int carry(draft *entry, const page *from, unsigned kind)
 {
     const search live = find(from, kind);
     entry->source = from->start + live.entry;
@@ -225,14 +215,14 @@ STEP int carry(draft *entry, const page *from, unsigned kind)
     return live.entry != 0;
 }
 
-SHARED void step_on(page *to, const rasura_region *pages)
+RASURA_SHARED void step_on(page *to, const rasura_region *pages)
 {
     uint8_t *const after = to->start + size_of(to);
     to->start = to->serial && after < pages->start + pages->length ? after : pages->start;
 }
 
 /* Moves on round the ring, to a page that it erases. */
-STEP rasura_status turn_page(draft *entry, const rasura_region *pages)
+RASURA_STEP rasura_status turn_page(draft *entry, const rasura_region *pages)
 {
     page *const to = &entry->to;
     step_on(to, pages);
@@ -337,7 +327,8 @@ uint32_t rasura_journal_erases(const rasura_journal *journal)
 }
 
 /* Returns where the live record of a kind lies, or NULL. */
-SHARED const uint8_t *live_record(size_t *length, const rasura_journal *journal, unsigned kind)
+RASURA_SHARED const uint8_t *live_record(size_t *length, const rasura_journal *journal,
+                                         unsigned kind)
 {
     page current;
     find_newest(&current, journal);
@@ -366,25 +357,28 @@ const uint8_t *rasura_journal_locate(size_t length, const rasura_journal *journa
     return found == length ? record : NULL;
 }
 
-/* Starts the next page with the live records of some kinds, and the notes of some. */
-SHARED rasura_status carry_over(draft *entry, const page *from, const rasura_region *pages,
-                                unsigned records, unsigned notes)
+/* Starts the next page with the notes and live records of some kinds, less one that is `replaced`.
+ */
+RASURA_SHARED rasura_status carry_over(draft *entry, const page *from, const rasura_region *pages,
+                                       unsigned kinds, unsigned replaced)
 {
-    if (!from->serial) { /* empty, or else misread; so only a first secret may start it afresh */
-        if (RASURA_ISOLATED && records != ~(1U << RASURA_RECORD_SALT)) {
-            return RASURA_ERROR_HARDWARE;
-        }
-        records = 0;
+    if (RASURA_ISOLATED && !from->serial) { /* empty, or else misread */
+        return replaced == RASURA_RECORD_SALT ? turn_page(entry, pages) : RASURA_ERROR_HARDWARE;
     }
     RASURA_TRY(turn_page(entry, pages));
     for (unsigned kind = 1; kind <= RASURA_RECORD_LAST_KIND; kind++) {
-        if ((records >> kind & 1) && carry(entry, from, kind)) {
-            RASURA_TRY(append(entry));
+        if (~kinds >> kind & 1) {
+            continue;
         }
-        if (((records & VITAL) >> kind & 1) && !find(&entry->to, kind).entry) {
-            return RASURA_ERROR_HARDWARE; /* a misread, so the old page stays the journal */
+        if (kind != replaced) {
+            if (carry(entry, from, kind)) {
+                RASURA_TRY(append(entry));
+            }
+            if ((VITAL >> kind & 1) && !find(&entry->to, kind).entry) {
+                return RASURA_ERROR_HARDWARE; /* a misread, so the old page stays the journal */
+            }
         }
-        if (HAS_NOTES && (notes >> kind & 1)) {
+        if (HAS_NOTES) {
             RASURA_TRY(carry_note(entry, from, kind));
         }
     }
@@ -392,7 +386,7 @@ SHARED rasura_status carry_over(draft *entry, const page *from, const rasura_reg
 }
 
 /* Makes the new page count. The old one is done with, and lends its room. */
-SHARED rasura_status open_page(draft *entry, page *old)
+RASURA_SHARED rasura_status open_page(draft *entry, page *old)
 {
     store_le32((uint8_t *)&old->serial, entry->to.serial);
     entry->offset = 0;
@@ -417,7 +411,7 @@ rasura_status rasura_journal_write(const rasura_journal *journal, rasura_record_
     }
 
     /* The page is full, worn or not there yet. */
-    RASURA_TRY(carry_over(&entry, &current, &journal->pages, ~(1U << kind), ~0U));
+    RASURA_TRY(carry_over(&entry, &current, &journal->pages, ~0U, kind));
     RASURA_TRY(append_record(&entry, (uint8_t)kind, record, length));
     return open_page(&entry, &current);
 }
@@ -428,7 +422,7 @@ rasura_status rasura_journal_keep_only(const rasura_journal *journal, unsigned k
     draft entry;
     find_newest(&current, journal);
     entry.to = current;
-    RASURA_TRY(carry_over(&entry, &current, &journal->pages, kinds, kinds));
+    RASURA_TRY(carry_over(&entry, &current, &journal->pages, kinds, KIND_SERIAL));
     RASURA_TRY(open_page(&entry, &current));
     for (const uint8_t *kept = entry.to.start;;) {
         step_on(&entry.to, &journal->pages);
