@@ -15,7 +15,7 @@ from rasura.protocol.staging import piece
 from rasura.protocol.updating import Course, State, Trial
 from rasura.transport import Channel, Port, courier
 from rasura.transport.emulated import EmulatedLine
-from tests.support.gateway import converse, heard, stored
+from tests.support.gateway import converse, heard, stored, until
 from tests.support.mqtt import Bridge, Mosquitto
 from tests.support.updates import BOARD, stepping
 
@@ -121,6 +121,15 @@ def test_a_device_that_sleeps_behind_udp_is_updated_after_its_next_uplink(site):
         standing = site.verifier.install("dev", "2.0", wait=60)
     assert (standing.verdict, standing.release) == ("affirming", "2.0")
     assert not gateway.counts["forgery"]
+
+
+def test_a_gateway_lends_its_wire_and_hears_the_new_release(site):
+    with Gateway(site.home, Settings(udp=None, attest_every=0)).running() as gateway:
+        until(lambda: stored(site))
+        assert site.verifier.install("dev", "2.0", may_reset=False).release == "2.0"
+        before = len(stored(site))
+        until(lambda: stored(site)[before:])
+    assert (stored(site)[-1].verdict, gateway.counts["forgery"]) == ("affirming", 0)
 
 
 def outcomes(site, packets):

@@ -65,12 +65,14 @@ def test_the_rule_and_its_sql_agree_on_any_record(site, tiny):
         "checked_at": [None, now - 5, now - 5, now + CLOCK_SKEW, now + CLOCK_SKEW + 1],
         "expires_at": [None, now - 1, now, *[now + 1] * 6],
         "lapsed": [True, *[False] * 7],
+        "on_trial": [True, *[False] * 15],
+        "setback": [9, 32, *[None] * 30],
         "rewound": [None, False, True],
         "mac_key": [None, bytes(32)],
     }
     records = [
         invent(home, tiny, f"d{n}", **{name: chance.choice(of) for name, of in choices.items()})
-        for n in range(400)
+        for n in range(500)
     ]
     for verdict in Verdict:
         by_rule = {device.name for device in records if judge(device, now)[0] is verdict}
