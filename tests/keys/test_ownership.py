@@ -1,5 +1,7 @@
 """A device is taken back by a home that has lost it, renamed, and handed on."""
 
+import hmac
+
 import pytest
 from sqlalchemy import delete
 
@@ -199,3 +201,33 @@ def test_a_renamed_device_takes_all_that_is_its_own(site, cli):
     assert site.verifier.port("pump").reset_command == "true"
     assert [each.data for each in site.verifier.downlinks("pump")] == [b"level=7"]
     assert site.verifier.attest("pump", may_reset=False).verdict == "affirming"
+
+
+def test_a_state_that_the_rom_misread_once_is_not_believed_for_good(site, tiny):
+    site.running("dev", tiny)
+    keys = (before := site.verifier.home.devices.get("dev")).credentials
+
+    class Misreading(Relay):
+        """Answers as a ROM does that cannot read its state, under the device's own MAC."""
+
+        def message(self, request):
+            reply = super().message(request)
+            if request[0] == Kind.READ_RECORD:
+                said = reply[2:18] + b"\xff" * 4 + bytes(32) + reply[54:-32]
+                return reply[:2] + said + mac(reply[:2] + request + said)
+            if request[0] == Kind.EXAMINE:
+                said = reply[2:62] + b"\xff" * 8 + reply[70:74]
+                covered = reply[:2] + request[:-32] + said + reply[106:202]
+                return reply[:2] + said + mac(covered) + reply[106:]
+            return reply
+
+    def mac(message):
+        return hmac.digest(keys.mac_key, message, "sha256")
+
+    with Misreading().verifier(site) as verifier:
+        assert verifier.attest("dev").verdict == "affirming"
+        with pytest.raises(VerificationError, match="cannot read whose"):
+            verifier.transfer("dev", NEW_KEY.public)
+    after = site.verifier.home.devices.get("dev")
+    for kept in "release_key", "order_count", "security_number":
+        assert getattr(after, kept) == getattr(before, kept)

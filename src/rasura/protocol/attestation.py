@@ -14,6 +14,7 @@ from rasura.native import keys
 from rasura.native.layout import Layout
 from rasura.protocol.identity import Credentials
 from rasura.protocol.messages import (
+    UNREADABLE,
     Ability,
     Exposure,
     Kind,
@@ -199,7 +200,8 @@ def _said(evidence: bytes, condition: bytes) -> dict[str, Any]:
         said["tampered"] = bool(state["marks"] & _TAMPERED)
         said["on_trial"] = bool(state["marks"] & _TRIAL)
         said["restored"] = bool(state["marks"] & _RESTORED)
-        said |= {key: state[key] for key in ("order_count", "security_number", "setback")}
+        if state["order_count"] != UNREADABLE:
+            said |= {key: state[key] for key in ("order_count", "security_number", "setback")}
         if state["boot_number"] or state["boots_left"]:  # zeros where boots are not counted
             said |= {key: state[key] for key in ("boot_number", "boots_left")}
         else:

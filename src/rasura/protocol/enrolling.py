@@ -39,7 +39,7 @@ from rasura.protocol.messages import (
     reply_body,
     reply_members,
 )
-from rasura.protocol.ownership import write_record
+from rasura.protocol.ownership import read_deed, write_record
 from rasura.protocol.record import Device, Stage
 from rasura.protocol.visit import boot_of, check_board, in_rom, plea_of
 
@@ -119,7 +119,8 @@ def _check_same(device: Device, hello: Hello, candidate: Candidate) -> None:
             "already-enrolled", f"{device.name} is enrolled with other options, which are locked"
         )
     owner = PublicKey.decode(device.operator) if device.operator else None
-    if (owner and owner.roots) != (candidate.operator and candidate.operator.roots):
+    keys = [each and (each.roots, each.release_key) for each in (owner, candidate.operator)]
+    if keys[0] != keys[1]:
         whom = f"the operator {owner.fingerprint}" if owner else "this home"
         raise StateError("already-enrolled", f"{device.name} is enrolled for {whom}")
 
@@ -165,8 +166,10 @@ def _write_charter(
     credentials = replace(blank, **{name: keys[name] for name in kept})
     first_key = keys["first_key"] if board.keeps_secret else b""
     device: Device = yield _record(candidate, credentials, first_key, release_key)
-    if release_key and not candidate.operator:
-        yield from write_record(device, random)
+    if not candidate.operator:
+        yield from write_record(device, random) if release_key else _check_key(device, random)
+    elif release_key and (yield from read_deed(device, random)).release_key != release_key:
+        raise VerificationError("not-handed-over", "the device did not take the operator's key")
     return device
 
 

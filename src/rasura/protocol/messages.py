@@ -13,6 +13,8 @@ REPLY = 0x80
 ID_BYTES = 16
 #: Stands in a command for any number that its authority will write there.
 UNSTAMPED = 0
+#: The order count of a ROM that cannot read its state. Nothing else that it says of that holds.
+UNREADABLE = 0xFFFF_FFFF
 
 _COMMAND, _HELLO = Layout("rasura_command"), Layout("rasura_hello")
 _COUNTED = Layout("rasura_counted")

@@ -20,7 +20,7 @@ from rasura.protocol.conversation import (
     work_seconds,
 )
 from rasura.protocol.identity import Checks, Credentials, KeyType, Options
-from rasura.protocol.messages import Hello, Kind, check_mac, counted, reply_members
+from rasura.protocol.messages import UNREADABLE, Hello, Kind, check_mac, counted, reply_members
 from rasura.protocol.record import Device
 from rasura.protocol.seal import Seal
 
@@ -28,6 +28,7 @@ _QUESTION, _ANSWER = Layout("rasura_record_question"), Layout("rasura_record_ans
 _ORDER = Layout("rasura_record_order")
 _NONCE_BYTES = 32
 _FORMAT = 1
+#: Nothing in it may change, since to write it again voids any order that is staged.
 #: Format, three keys, Winternitz value, signature check, fast boot, development and abilities.
 _CONTENT = struct.Struct("<B32s32s32sB???I87x")
 
@@ -46,6 +47,8 @@ class Deed(NamedTuple):
         mac_at, key = _ANSWER.offset("mac"), credentials.mac_key or b""
         covered = self.reply[_ANSWER.offset("device_id") : mac_at]
         check_mac(key, Kind.READ_RECORD, self.question, covered, self.reply[mac_at:])
+        if self.order_count == UNREADABLE:
+            raise VerificationError("unreadable-state", "the ROM cannot read whose the device is")
         return self
 
     def credentials(self, seal: Seal, board: Board) -> Credentials | None:

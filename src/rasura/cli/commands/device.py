@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from rasura.board import Role
 from rasura.cli.app import command
 from rasura.cli.context import Context
 from rasura.cli.files import read_release_key
@@ -77,6 +78,8 @@ def adopt(
         {"name": device.name, "device_id": device_id, **standings_json([standing])},
         f"Adopted {device.name} ({standing.board}) as {device_id.hex()}.",
         *standings_text([standing]),
+        *["It cannot say which install it holds, so it has no link until the next one."]
+        * (not device.board.keeps_secret),
     )
     return exit_status([standing]) if device.board.keeps_secret else 0
 
@@ -104,8 +107,13 @@ def transfer(
     verifier, sign = context.verifier(), signing.sign
     where, key = wiring.applied_to(verifier.port(name), port), None
     if new_owner:
-        question = f"Erase {name}, with all its data, and let anyone enrol it?"
+        kept = verifier.home.devices.get(name).board.having(Role.KEPT)
+        stays = "".join(
+            f" Its region `{each.name}` stays, unless you `erase` first." for each in kept
+        )
+        question = f"Erase {name}, with its data, and let anyone enrol it?{stays}"
         done = f"{name} is blank, and revoked here. `device remove` frees its name."
+        done += "".join(f" Its region `{each.name}` was not erased." for each in kept)
     else:
         key = read_release_key(release_key) if release_key else verifier.home.release_keys.current()
         question = f"Let {name} obey only the release key {fingerprint(key)}?"
