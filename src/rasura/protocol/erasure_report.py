@@ -20,7 +20,7 @@ _WHY_SPARED = {
 _HASH_STACK = "hash_stack"
 #: In a report's `protocol`, for an erasure that no proof followed.
 BY_ORDER = "order"
-_ERASED_BY_ORDER = (Role.SLOT, Role.STAGING, Role.DATA, Role.CHECKPOINT, Role.RAM)
+_ERASED_BY_ORDER = (Role.SLOT, Role.STAGING, Role.DATA, Role.CHECKPOINT, Role.RAM, Role.ROM_WORK)
 _GROUNDS = {
     Protocol.PT: "pt's claim is argued informally, not proved",
     Protocol.KL: "kl's claim is argued informally, and a cheat can free one bit of each cell",
@@ -112,7 +112,7 @@ def report_order(name: str, board: Board, seconds: float) -> ErasureReport:
 
     def told(region: Region) -> RegionReport:
         state: Literal["erased", "locked", "kept"] = "locked" if region.locked else "kept"
-        note = _WHY_SPARED.get(region.role, "the ROM's own RAM")
+        note = _WHY_SPARED.get(region.role, "")
         if region.role in _ERASED_BY_ORDER:
             state, note = "erased", "on the ROM's word"
         writable = board.writable(region)
