@@ -2,16 +2,20 @@
 
 import re
 
+import pytest
+
 from rasura.board import load_board
 from rasura.native import puf
 from rasura.protocol.frames import Listener
 from rasura.protocol.record import Verdict
+from rasura.toolchain.sample import Flaw, sample_variant
 from rasura.transport.channel import Channel
 from rasura.transport.emulated import EmulatedLine
 from tests.docs.test_tutorial import follow
 from tests.support.gateway import converse, stored
 from tests.support.qemu import shrunk
 from tests.support.renode import SMALL_NRF5340
+from tests.support.updates import add_sample
 
 SETTLED = {"celsius": 40, "missed": 0}
 
@@ -28,6 +32,19 @@ def attested_by_agent(site, cli, name):
     with site.rack.open(name) as device:
         assert Channel(EmulatedLine(device)).knock(tries=6) is Listener.AGENT
     return cli("attest", name, "--no-reset").status == 0
+
+
+def update_and_revert(site, cli, name, board, image):
+    """Send the example again through its agent, and then a release that only a watchdog ends."""
+    site.release("2.0", board, sample_variant(image, board))
+    add_sample(site, "3.0", Flaw.HANG, board)
+    updated = cli("install", name, "--release", "2.0", "--no-reset")
+    assert (updated.status, "runs release 2.0" in updated.stdout) == (0, True), updated.stderr
+    failed = cli("install", name, "--release", "3.0", "--no-reset", "--trial-seconds", 2, "--json")
+    assert (failed.status, failed.json["error"]["code"]) == (1, "reverted"), failed.stdout
+    standing = site.verifier.attest(name, may_reset=False)
+    assert (standing.verdict, standing.release) == (Verdict.WARNING, "2.0")
+    assert readings(site, name, 2)[-1].items() >= SETTLED.items()
 
 
 def test_the_guide_runs_as_it_stands_and_prints_what_it_says(guide, tmp_path):
@@ -70,10 +87,16 @@ def test_it_is_attested_while_it_runs_in_the_non_secure_world(site, cli, thermos
         assert {event.cause for event in device.events} <= {"line", "switch"}
 
 
-def test_an_nrf5340_goes_through_it_on_real_sram(renode, site, cli, thermostat, shared):
-    board = SMALL_NRF5340
+@pytest.fixture
+def nrf5340(renode, site, thermostat, shared):
+    """Starts the device `kit`, whose PUF replays real read-outs, and gives its image."""
+    image = thermostat(SMALL_NRF5340)
     read_outs = puf.read_dumps(shared / "sram" / "scum" / "M39_85x16384.bin", 16384)
-    site.running("kit", board, content=thermostat(board), dumps=[r[:4096] for r in read_outs])
+    site.running("kit", SMALL_NRF5340, content=image, dumps=[r[:4096] for r in read_outs])
+    return image
+
+
+def test_an_nrf5340_goes_through_it_on_real_sram(nrf5340, site, cli):
     assert attested_by_agent(site, cli, "kit")
     assert readings(site, "kit", 2)[-1].items() >= SETTLED.items()
     assert cli("emu", "infect", "kit").status == 0
@@ -86,3 +109,17 @@ def test_an_nrf5340_goes_through_it_on_real_sram(renode, site, cli, thermostat, 
     assert attested_by_agent(site, cli, "kit")
     with site.rack.control("kit") as device:
         assert {event.cause for event in device.events} <= {"line", "switch"}
+
+
+@pytest.mark.sweep
+def test_an_nrf5340_is_updated_reverted_and_restored_with_no_power_cycle(nrf5340, site, cli):
+    def power_ups():
+        with site.rack.control("kit") as device:
+            return device.counters.power_ups
+
+    before = power_ups()
+    update_and_revert(site, cli, "kit", SMALL_NRF5340, nrf5340)
+    restored = cli("restore", "kit", "--release", "2.0", "--no-reset")
+    assert restored.status == 0, restored.stderr
+    assert "second core" in restored.stdout
+    assert power_ups() == before
