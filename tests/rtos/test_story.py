@@ -88,15 +88,13 @@ def test_it_is_attested_while_it_runs_in_the_non_secure_world(site, cli, thermos
 
 
 @pytest.fixture
-def nrf5340(renode, site, thermostat, shared):
-    """Starts the device `kit`, whose PUF replays real read-outs, and gives its image."""
-    image = thermostat(SMALL_NRF5340)
+def real_sram(shared):
     read_outs = puf.read_dumps(shared / "sram" / "scum" / "M39_85x16384.bin", 16384)
-    site.running("kit", SMALL_NRF5340, content=image, dumps=[r[:4096] for r in read_outs])
-    return image
+    return [read_out[:4096] for read_out in read_outs]
 
 
-def test_an_nrf5340_goes_through_it_on_real_sram(nrf5340, site, cli):
+def test_an_nrf5340_goes_through_it_on_real_sram(renode, site, cli, thermostat, real_sram):
+    site.running("kit", SMALL_NRF5340, content=thermostat(SMALL_NRF5340), dumps=real_sram)
     assert attested_by_agent(site, cli, "kit")
     assert readings(site, "kit", 2)[-1].items() >= SETTLED.items()
     assert cli("emu", "infect", "kit").status == 0
@@ -106,19 +104,24 @@ def test_an_nrf5340_goes_through_it_on_real_sram(nrf5340, site, cli):
     assert restored.status == 0
     assert re.search(r"network_flash .* 262144 +kept", restored.stdout)
     assert "second core" in restored.stdout
+    assert "an SRAM PUF, or an emulator's model of one" in restored.stdout
     assert attested_by_agent(site, cli, "kit")
     with site.rack.control("kit") as device:
         assert {event.cause for event in device.events} <= {"line", "switch"}
 
 
 @pytest.mark.sweep
-def test_an_nrf5340_is_updated_reverted_and_restored_with_no_power_cycle(nrf5340, site, cli):
+def test_a_whole_nrf5340_is_updated_reverted_and_restored_with_no_power_cycle(
+    renode, site, cli, thermostat, real_sram
+):
     def power_ups():
         with site.rack.control("kit") as device:
             return device.counters.power_ups
 
+    board, image = load_board("nrf5340"), thermostat("nrf5340")
+    site.running("kit", board, content=image, dumps=real_sram)
     before = power_ups()
-    update_and_revert(site, cli, "kit", SMALL_NRF5340, nrf5340)
+    update_and_revert(site, cli, "kit", board, image)
     restored = cli("restore", "kit", "--release", "2.0", "--no-reset")
     assert restored.status == 0, restored.stderr
     assert "second core" in restored.stdout

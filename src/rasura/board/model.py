@@ -212,6 +212,11 @@ class Board:
         return self.has_guard or self.has_secure_world
 
     @property
+    def is_sold(self) -> bool:
+        """Whether it names a chip that can be bought as it is described. None has a guard."""
+        return self.chip is not None and not self.has_guard
+
+    @property
     def has_second_core(self) -> bool:
         """Whether the chip has another CPU, which the ROM neither measures nor erases."""
         return bool(dict(self.settings).get("second_core"))

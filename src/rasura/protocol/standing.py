@@ -90,7 +90,9 @@ def _rests_on(device: Device) -> tuple[str, ...]:
     if not board.keeps_secret:
         return ("a board without isolation",)
     proofs = " and ".join(["a MAC"] * checks.mac + ["a one-time signature"] * checks.signature)
-    source = f"{'an emulated' if board.emulator else 'an SRAM'} PUF"
+    source = "an SRAM PUF"
+    if board.emulator:  # which, behind a serial port, cannot be told from the chip
+        source = f"{source}, or an emulator's model of one" if board.is_sold else "an emulated PUF"
     grounds = [
         f"{proofs} from {source if board.has_puf else 'a secret in hidden flash'}",
         f"the board's isolation ({board.isolation})",
@@ -101,7 +103,7 @@ def _rests_on(device: Device) -> tuple[str, ...]:
             "between fresh boots, a MAC alone, under a key that the application holds, "
             "of the slot as it was at the boot"
         )
-    if board.has_secure_world and board.emulator:
+    if board.has_secure_world and board.emulator and not board.is_sold:
         grounds.append("a lock on the slot that only the emulator models")
     if board.has_second_core:
         grounds.append("nothing about the chip's second core, which has the application's rights")

@@ -61,7 +61,7 @@ def _word_step(word: Word, *, permanent: bool) -> Step:
 
 def check_flashable(board: Board, *, lock: bool) -> None:
     """Refuse a board that no probe can reach, or a lock that it does not describe."""
-    if board.chip is None or board.has_guard:
+    if not board.is_sold:
         why = "no chip that is sold has its guard" if board.has_guard else "it names no chip"
         raise UsageError("no-chip", f"{board.name} cannot be flashed: {why}")
     if lock and not (board.probe and board.probe.locks):
