@@ -39,15 +39,17 @@ enum {
     PERIPHERALS = 0x40000000
 };
 
-#if BOARD_WITHOUT_SAU
+#if BOARD_WITHOUT_SAU /* the chip's own unit divides memory, and `board_lock` sets it */
 
-/* The chip's own unit divides memory, and `board_lock` sets it. */
+#define SAU_SETTING SAU_LEAVES_IT_TO_THE_CHIP
+
 static void hand_over_memory(void)
 {
-    SAU_CTRL = SAU_LEAVES_IT_TO_THE_CHIP;
 }
 
 #else
+
+#define SAU_SETTING ENABLE
 
 static const rasura_region applications[] = {
     BOARD_SLOT,
@@ -88,7 +90,6 @@ static void hand_over_memory(void)
         MPU_MAIR0_NS = MPU_ATTRIBUTES;
         MPU_CTRL_NS = MPU_ALSO_IN_FAULTS | ENABLE;
     }
-    SAU_CTRL = ENABLE;
 }
 
 #endif
@@ -103,9 +104,10 @@ void secure_partition(void)
      * and saving its registers needs the unit on in this world too. */
     NSACR = FPU_FOR_NON_SECURE;
     CPACR = FPU_ENABLE;
-    board_partition();
     hand_over_memory();
+    board_partition();
     SHCSR |= SECURE_FAULT_ENABLE;
+    SAU_CTRL = SAU_SETTING;
     __asm__ volatile("dsb\n isb" : : : "memory");
 }
 
