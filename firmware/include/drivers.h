@@ -32,7 +32,7 @@ void board_power_ram(void);
 void board_feed_watchdog(void);
 
 /* For an image on trial: starts a watchdog that runs in sleep too, with this period or the chip's
- * longest. One may be running already. The ROM calls it before `board_stop`. */
+ * longest. One may be running already. The ROM calls it before `board_stop`, and never with 0. */
 void board_arm_watchdog(uint32_t seconds);
 
 /* Lets the last byte leave, and moves the line to another rate, up to BOARD_MAX_BAUD. */

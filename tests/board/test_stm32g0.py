@@ -19,6 +19,8 @@ DRIVERS = FIRMWARE / "drivers" / "stm32g0"
 OPTR, WRP_A, WRP_B, SECR = 0x1FFF7800, 0x1FFF7818, 0x1FFF7820, 0x1FFF7870
 KEYR, OPTKEYR, SR, CR = 0x40022008, 0x4002200C, 0x40022010, 0x40022014
 STORED_AT = {0x40022020: OPTR, 0x4002202C: WRP_A, 0x40022030: WRP_B, 0x40022080: SECR}
+PCROP = {0x1FFF7808: 0xFF, 0x1FFF7810: 0, 0x1FFF7828: 0xFF, 0x1FFF7830: 0}
+STORED_AT |= zip((0x40022024, 0x40022028, 0x40022034, 0x40022038), PCROP, strict=True)
 LOCK, OPTLOCK, OPTSTRT = 1 << 31, 1 << 30, 1 << 17
 
 
@@ -63,7 +65,7 @@ class Options:
     """Its registers read as they were loaded. A start stores what was last written to them."""
 
     def __init__(self):
-        self.stored = {OPTR: 0xFFFFFEAA, WRP_A: 0x3F, WRP_B: 0x3F, SECR: 0}
+        self.stored = {OPTR: 0xFFFFFEAA, WRP_A: 0x3F, WRP_B: 0x3F, SECR: 0, **PCROP}
         self.loaded = {register: self.stored[at] for register, at in STORED_AT.items()}
         self.wanted, self.control, self.keys = dict(self.loaded), LOCK | OPTLOCK, []
         self.starts, self.stuck = [], None
@@ -104,7 +106,7 @@ def test_a_plain_flash_sets_only_the_securable_area(chip, cli):
     done = cli("board", "flash", "stm32g0")
     assert (done.status, "off and on" in done.stdout) == (0, True)
     pages = (BOARD.slot.address - 0x0800_0000) // 2048
-    assert chip.starts == [{OPTR: 0xFFFFFEAA, WRP_A: 0x3F, WRP_B: 0x3F, SECR: pages}]
+    assert chip.starts == [{OPTR: 0xFFFFFEAA, WRP_A: 0x3F, WRP_B: 0x3F, SECR: pages, **PCROP}]
     assert chip.control == LOCK | OPTLOCK
 
 
@@ -124,6 +126,13 @@ def test_options_that_read_back_wrong_are_not_frozen(chip, cli, stuck):
     chip.stuck = stuck
     done = cli("board", "flash", "stm32g0", "--lock", "--yes")
     assert (done.status, chip.stored[OPTR]) == (5, 0xFFFFFEAA)
+
+
+@pytest.mark.parametrize("word", PCROP)
+def test_an_execute_only_area_is_not_frozen_in(chip, cli, word):
+    chip.stored[word], chip.stuck = 0x70, word
+    done = cli("board", "flash", "stm32g0", "--lock", "--yes")
+    assert (done.status, chip.stored[OPTR], "execute-only" in done.stderr) == (5, 0xFFFFFEAA, True)
 
 
 def test_a_rom_that_reads_back_wrong_changes_no_option(chip, cli):

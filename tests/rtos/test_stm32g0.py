@@ -26,7 +26,7 @@ HIDDEN = {
     f"{action} {region}"
     for action in ("read", "write", "erase", "dma read")
     for region in ("identity", "trusted")
-} | {"jump trusted", "unlock, read trusted"}
+} | {"jump trusted", "read trusted by its alias", "unlock, read trusted"}
 ROM = {"write rom", "erase rom", "erase chip"}
 
 

@@ -66,6 +66,14 @@ static rasura_status close_flash(rasura_status status)
     return status;
 }
 
+static rasura_status check_unit(const uint8_t *flash, uint32_t low, uint32_t high)
+{
+    uint32_t found[2];
+    const int holds = stm32g0_try_read(NULL, (uint8_t *)found, flash, sizeof found) == RASURA_OK &&
+                      found[0] == low && found[1] == high;
+    return holds ? RASURA_OK : RASURA_ERROR_HARDWARE;
+}
+
 // NOLINTNEXTLINE(readability-non-const-parameter): the controller writes it
 rasura_status stm32g0_erase(void *context, uint8_t *page)
 {
@@ -76,8 +84,11 @@ rasura_status stm32g0_erase(void *context, uint8_t *page)
     }
     FLASH_CR = FLASH_CR_PER | IN(FLASH_CR_PNB, number);
     FLASH_CR |= FLASH_CR_STRT;
-    const rasura_status status = finish();
+    rasura_status status = finish();
     flush_cache();
+    for (size_t at = 0; at < BOARD_PAGE_BYTES && status == RASURA_OK; at += UNIT_BYTES) {
+        status = check_unit(page + at, UINT32_MAX, UINT32_MAX);
+    }
     return close_flash(status);
 }
 
@@ -85,7 +96,6 @@ rasura_status stm32g0_erase(void *context, uint8_t *page)
 static rasura_status program_unit(uint8_t *flash, const uint8_t *data)
 {
     const uint32_t low = rasura_load_le32(data), high = rasura_load_le32(data + 4);
-    uint32_t found[2];
     if ((low & high) != UINT32_MAX) {
         volatile uint32_t *const words = (volatile uint32_t *)(void *)flash;
         words[0] = low;
@@ -95,9 +105,7 @@ static rasura_status program_unit(uint8_t *flash, const uint8_t *data)
             return RASURA_ERROR_HARDWARE;
         }
     }
-    const int took = stm32g0_try_read(NULL, (uint8_t *)found, flash, sizeof found) == RASURA_OK &&
-                     found[0] == low && found[1] == high;
-    return took ? RASURA_OK : RASURA_ERROR_HARDWARE;
+    return check_unit(flash, low, high);
 }
 
 rasura_status stm32g0_program(void *context, uint8_t *flash, const uint8_t *data, size_t length)

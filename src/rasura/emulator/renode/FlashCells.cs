@@ -44,9 +44,11 @@ namespace Antmicro.Renode.Peripherals.Rasura
                 Route(cpu, address + start, address + end, Privilege.Write | (watched ? Privilege.Read : 0), Trap - address);
                 Show(start, end - start);
             }
-            if(address > 0)
+            if(address > 0) // such flash appears at address 0 too
             {
-                Route(cpu, 0, address, Privilege.All, 0);
+                Route(cpu, 0, Length, Privilege.Execute, address);
+                Route(cpu, 0, Length, Privilege.Read | Privilege.Write, Trap);
+                Route(cpu, Length, address, Privilege.All, 0);
             }
             Route(cpu, address + Length, 1L << 32, Privilege.All, 0);
             cpu.FlushTlb();

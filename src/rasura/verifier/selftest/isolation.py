@@ -92,6 +92,8 @@ class _Prober:
         locked = [*board.having(Role.ROM, Role.IDENTITY), *([board.slot] * board.locks_slot)]
         for region in hidden:
             yield f"read {region.name}", partial(self._read, region)
+        if (alias := dict(board.settings).get("flash_alias")) is not None:
+            yield "read trusted by its alias", partial(self._read_alias, alias)
         for region in dict.fromkeys([*hidden, *locked]):
             if region.memory is Memory.RAM:
                 yield f"write {region.name}", partial(self._store, region)
@@ -171,6 +173,15 @@ class _Prober:
             wrong = answer and zlib.crc32(answer.value.to_bytes(4, "little")) != truth
             stopped = not answer or (wrong and region.memory is Memory.FLASH)
             require(bool(stopped), f"the application read {address:#x}")
+
+    def _read_alias(self, alias: int) -> None:
+        with self._planted(self._board.region(Role.TRUSTED)) as sector:
+            address = alias + sector.address - self._board.region(Role.ROM).address
+            if not self._bench.holds(address, self._stub):
+                raise AbsentError(f"flash does not appear at {address:#x}")
+            answer = self._attempt(Ask.PROBE_READ, address).answer
+        seen = answer and answer.value.to_bytes(WORD_BYTES, "little")
+        require(seen != self._stub, f"the application read {address:#x}")
 
     def _store(self, region: Region) -> None:
         for address in (region.address, region.end - 4 * WORD_BYTES):
