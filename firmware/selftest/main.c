@@ -65,6 +65,9 @@ RASURA_NOINLINE static rasura_status journal(uint8_t *record, size_t length)
     static const rasura_journal ring = {&board_port, BOARD_TRUSTED};
     uint8_t *const found = record + length;
     RASURA_TRY(rasura_flash_erase(&board_port, ring.pages));
+    /* With isolation, a journal takes nothing without these. */
+    RASURA_TRY(rasura_journal_write(&ring, RASURA_RECORD_SALT, record, RASURA_WORD_BYTES));
+    RASURA_TRY(rasura_journal_write(&ring, RASURA_RECORD_STATE, record, RASURA_WORD_BYTES));
     RASURA_TRY(rasura_journal_write(&ring, RASURA_RECORD_GENERATION, record, length));
     const uint32_t first = rasura_crc32(0, record, length);
     for (size_t written = 0; written <= ring.pages.length; written += length) {

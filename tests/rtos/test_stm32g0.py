@@ -64,7 +64,7 @@ def test_it_passes_its_selftest_with_every_probe(cli):
         pytest.param(["latch", "wrp_a"], HIDDEN | ROM, marks=pytest.mark.sweep),
         pytest.param(["rdp"], {"erase settings"}, marks=pytest.mark.sweep),
     ],
-    ids=lambda value: "+".join(value) if isinstance(value, list) else "",
+    ids=["latch", "wrp", "latch+wrp", "rdp"],
 )
 def test_a_missing_lock_lets_its_own_probes_through(tmp_path, missing, through):
     """The drivers claim that all is locked, so that no probe is skipped."""

@@ -29,9 +29,18 @@ namespace Antmicro.Renode.Peripherals.Rasura
                     System.Diagnostics.Process.GetCurrentProcess().Kill();
                 }
             };
+            cpu.AddHookAtInterruptBegin(_ =>
+            {
+                if(++exceptions == MostExceptionsAStep) // a fault's vector is blank, and no step would end
+                {
+                    Note("lockup", 0, 0);
+                    cpu.IsHalted = true;
+                }
+            });
             machine.MachineReset += _ =>
             {
                 chip.Boot();
+                cpu.IsHalted = false;
                 Note("reset-request", 0, 0);
             };
         }
@@ -96,6 +105,7 @@ namespace Antmicro.Renode.Peripherals.Rasura
             {
                 heard = sent.Length;
                 step++;
+                exceptions = 0;
                 for(; taken < Math.Min(step * bytesASecond / 1000, (ulong)input.Length); taken++)
                 {
                     uart.WriteChar(input[taken]);
@@ -146,6 +156,7 @@ namespace Antmicro.Renode.Peripherals.Rasura
 
         private string incidents = "";
         private bool wasInFault, isResetting;
+        private int exceptions;
         private Random noise;
 
         private readonly IMachine machine;
@@ -157,6 +168,6 @@ namespace Antmicro.Renode.Peripherals.Rasura
         private readonly Emulation emulation = EmulationManager.Instance.CurrentEmulation;
 
         private static readonly TimeInterval Step = TimeInterval.FromMilliseconds(1);
-        private const int MostIncidentCharacters = 2000, Aircr = 0xd0c;
+        private const int MostIncidentCharacters = 2000, MostExceptionsAStep = 20000, Aircr = 0xd0c;
     }
 }
