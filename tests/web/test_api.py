@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shlex
 import socket
 import stat
 import subprocess
@@ -15,11 +16,12 @@ from prometheus_client.parser import text_string_to_metric_families
 from rasura.errors import StateError, UnreachableError
 from rasura.fleet.web import server
 from rasura.fleet.web.access import Token
-from rasura.fleet.web.models import values_in
+from rasura.fleet.web.values import values_in
 from rasura.protocol.link import LinkSuite
 from rasura.protocol.waves import Policy
 from rasura.store.links import Links
 from rasura.store.rollouts import Entry, Rollouts
+from tests.support.records import forge
 from tests.support.site import junk, on_both_engines
 
 
@@ -110,6 +112,13 @@ def test_sql_judges_searches_and_pages_as_status_does(site, cli, web, record, ti
     assert names(web.get("devices", q="nORT")) == ["d07", "5%_/.."]
     assert names(web.get("devices", group="North", verdict="none")) == ["5%_/.."]
     assert web.get("devices", q="evil").json()["total"] == 8
+    assert web.get("devices", release="evil", limit=3).json()["total"] == 8
+    shares = web.get("breakdown", limit=1).json()
+    assert shares["groups"]["parts"] == [{"name": "North", "devices": 2, "distrusted": 1}]
+    assert shares["releases"] == {
+        "total": 2,
+        "parts": [{"name": "1.0", "devices": 8, "distrusted": 2}],
+    }
     assert names(web.get("devices", q="' OR 1=1 --")) == []
     assert web.get("device", name="5%_/..").json()["device"]["kind"] == "awaiting"
     assert web.get("readings", name="nobody").status_code == 404
@@ -135,17 +144,51 @@ def test_readings_page_backwards(web, record, hear):
 
 
 @pytest.mark.parametrize(
-    ("text", "values"),
+    ("text", "values", "left_out"),
     [
-        ("count=3 level=-2.5e1,x=1;y=on z=1e999 w=3kg 7", {"count": 3, "level": -25, "x": 1}),
-        ("21.5", {"value": 21.5}),
-        ('{"t": 2, "on": true, "n": NaN, "s": "3", "\\ud800": 1}', {"t": 2}),
-        ('{"a":' + "[" * 1019, {}),
+        (
+            "count=3 level=-2.5e1,x=1;y=on z=1e999 w=3kg 7",
+            {"count": 3, "level": -25, "x": 1},
+            "yzw",
+        ),
+        ("temp=21,5 delta=+5 hum=40%, t=.5°C", {"temp": 21.5, "delta": 5, "hum": 40, "t": 0.5}, ""),
+        ("a=1,234 b=1,2,3 c=0x1f d=1.2.3 e= f=1,5,g=2,", {"f": 1.5, "g": 2}, "abcde"),
+        ("21,5", {"value": 21.5}, ""),
+        ('{"t": 2, "o": true, "n": NaN, "s": "3", "\\ud800": 1}', {"t": 2}, "ons"),
+        ('{"a":' + "[" * 1019, {}, ""),
     ],
-    ids=["pairs", "alone", "json", "nested"],
+    ids=["pairs", "as people write", "ambiguous", "alone", "json", "nested"],
 )
-def test_only_finite_numbers_are_plotted(text, values):
-    assert values_in(text) == values
+def test_a_value_is_plotted_as_it_was_meant_or_named_as_left_out(text, values, left_out):
+    assert values_in(text) == (values, list(left_out))
+
+
+def test_each_next_step_is_a_command_that_does_what_it_says(site, cli, web, tiny):
+    def follow(*said):
+        step = web.get("device", name=name).json()["device"]["next_step"]
+        assert step["command"] in cli("status", "--", name).stdout
+        program, *words = shlex.split(step["command"])
+        assert (program, words[: len(said)]) == ("rasura", list(said))
+        cli(*words)
+        return site.verifier.status(name)[0]
+
+    site.blank("bench", tiny)
+    site.verifier.enroll(name := "-a 'b' $HOME", "emu:bench", tiny)
+    assert "release add" in web.get("device", name=name).json()["device"]["next_step"]["command"]
+    for version in "1.10", "1.9":
+        site.release(version, tiny, junk(64, version))
+    assert follow("install").release == "1.10"
+    site.verifier.revoke_release("1.10")
+    assert web.get("device", name=name).json()["device"]["expires_at"] is None
+    assert follow("install", "--release=1.9", "--allow-downgrade").verdict == "affirming"
+    site.rack.infect("bench", tiny.slot.end - 4, b"evil")
+    site.verifier.attest(name)
+    site.verifier.revoke(name)
+    assert follow("device", "reinstate").quarantined
+    assert follow("restore").verdict == "affirming"
+    forge(site.verifier.home, name, expires_at=5)
+    assert follow("attest").verdict == "affirming"
+    assert web.get("device", name=name).json()["device"]["next_step"] is None
 
 
 def test_a_taken_port_is_an_error_only_if_it_was_asked_for(site, monkeypatch):

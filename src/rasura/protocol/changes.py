@@ -333,9 +333,7 @@ class Reinstated:
     def applied_to(self, device: Device, now: float) -> Effect:
         if device.stage is not Stage.REVOKED:
             raise StateError("not-revoked", f"{device.name} is not revoked")
-        keys = device.credentials
-        shares_keys = keys.options.checks.mac and device.board.keeps_secret
-        if device.operator or (shares_keys and keys.mac_key is None):
+        if not device.can_be_reinstated:
             raise StateError(
                 "keys-forgotten", f"this home has no keys for {device.name}, so it stays revoked"
             )

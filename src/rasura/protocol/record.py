@@ -152,6 +152,12 @@ class Device:
         return self.board.stages_updates and self.credentials.takes_macs
 
     @property
+    def can_be_reinstated(self) -> bool:
+        """Whether this home still has the keys to attest it with."""
+        shares_keys = self.credentials.options.checks.mac and self.board.keeps_secret
+        return not self.operator and not (shares_keys and self.credentials.mac_key is None)
+
+    @property
     def proves_identity(self) -> bool:
         """Whether its MAC shows who answers. Without isolation, malware can read the key."""
         return self.board.keeps_secret and self.credentials.mac_key is not None

@@ -33,6 +33,7 @@ def standing_of(device: Device, now: float) -> Standing:
     verdict, reason = judge(device, now)
     if device.unanswered:
         reason = f"{reason}; unanswered: {device.unanswered}"
+    was_trusted = device.verdict.trusted and verdict is not Verdict.CONTRAINDICATED
     return Standing(
         name=device.name,
         verdict=verdict,
@@ -41,7 +42,7 @@ def standing_of(device: Device, now: float) -> Standing:
         release=device.running.version if device.running else None,
         measurement=device.measurement,
         checked_at=device.checked_at,
-        expires_at=device.expires_at if device.verdict.trusted else None,
+        expires_at=device.expires_at if was_trusted else None,
         quarantined=device.quarantine is not None,
         rests_on=_rests_on(device),
         unanswered=device.unanswered is not None,

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import (
     ColumnElement,
     Double,
+    FromClause,
     Text,
     case,
     cast,
@@ -15,19 +16,20 @@ from sqlalchemy import (
     func,
     literal,
     null,
-    or_,
     select,
     union_all,
 )
 
 from rasura.errors import UsageError
+from rasura.protocol.next_step import NextStep, command_for, next_step
 from rasura.protocol.record import Event, Verdict
 from rasura.protocol.standing import Standing, has_expired, standing_of
 from rasura.store.database import Database
 from rasura.store.devices import PAGE_DEVICES, Devices
 from rasura.store.history import latest_events
 from rasura.store.inventory import Inventory
-from rasura.store.names import spellings
+from rasura.store.names import folded, spellings
+from rasura.store.releases import Releases
 from rasura.store.rows import decode
 from rasura.store.schema import devices, inventory, links
 from rasura.store.verdicts import VERDICT, WAS_TRUSTED, note_lapses, running, with_releases
@@ -60,6 +62,7 @@ _FLEET = union_all(
     select(links.c.name, literal("registered"), *_BLANKS).where(_REGISTERED),
 ).subquery()
 _c = _FLEET.c
+_WITH_GROUPS = _FLEET.outerjoin(inventory, inventory.c.name == _c.name)
 _WORST_FIRST = case({each.value: at for at, each in enumerate(Verdict)}, value=_c.verdict)
 
 
@@ -67,6 +70,18 @@ class Member(NamedTuple):
     standing: Standing
     kind: Kind
     group: str | None
+
+
+class Share(NamedTuple):
+    name: str
+    devices: int
+    distrusted: int
+
+
+class Shares(NamedTuple):
+    #: How many there are, of which `parts` has the largest.
+    total: int
+    parts: list[Share]
 
 
 @dataclass(frozen=True)
@@ -127,7 +142,7 @@ class Fleet:
             func.max(_c.checked_at).label("checked_at"),
         ).group_by(_c.verdict)
         if group:
-            query = query.where(_grouped(inventory.c.group_name == group))
+            query = query.select_from(_WITH_GROUPS).where(inventory.c.group_name == group)
         with self._database.reading() as connection:
             found = connection.execute(query, {"now": now})
             rows = dict(decode(query, found, lambda row: (Verdict(row.verdict), row)))
@@ -142,35 +157,64 @@ class Fleet:
             last_checked_at=max(filter(None, (r.checked_at for r in rows.values())), default=None),
         )
 
+    def by_release(self, most: int) -> Shares:
+        return self._shares(_c.version, _FLEET, most)
+
+    def by_group(self, most: int) -> Shares:
+        return self._shares(inventory.c.group_name, _WITH_GROUPS, most)
+
     def search(
         self,
         text: str = "",
         verdict: Verdict | None = None,
         group: str | None = None,
+        release: str | None = None,
         offset: int = 0,
         limit: int = PAGE_DEVICES,
     ) -> tuple[int, list[Member]]:
         """Return how many match, and one page of them: the worst first, and then by name."""
-        now, conditions = self._clock(), []
-        if verdict:
-            conditions.append(_c.verdict == verdict.value)
-        if group:
-            conditions.append(_grouped(inventory.c.group_name == group))
-        if text:
-            name, version, its_group = (
-                column.icontains(text, autoescape=True)
-                for column in (_c.name, _c.version, inventory.c.group_name)
-            )
-            conditions.append(or_(name, version, _grouped(its_group)))
-        page = select(_c.name).where(*conditions).order_by(_WORST_FIRST, _c.name)
+        given = (_c.verdict, verdict), (inventory.c.group_name, group), (_c.version, release)
+        chosen = select(_c.name, _c.version, inventory.c.group_name).select_from(_WITH_GROUPS)
+        chosen = chosen.where(*(column == str(value) for column, value in given if value))
+        ordered, now = chosen.order_by(_WORST_FIRST, _c.name), self._clock()
         with self._database.reading() as connection:
-            names = connection.scalars(page.offset(offset).limit(limit), {"now": now}).all()
-            total = offset + len(names)
-            if len(names) == limit or (offset and not names):
-                count = select(func.count(_c.name)).where(*conditions)
-                total = connection.execute(count, {"now": now}).scalar_one()
+            if text:  # neither database can be relied on to know the case of a letter like É
+                wanted, rows = folded(text), connection.execute(ordered, {"now": now})
+                every = [row[0] for row in rows if wanted in folded("\n".join(filter(None, row)))]
+                total, names = len(every), every[offset : offset + limit]
+            else:
+                names = list(connection.scalars(ordered.offset(offset).limit(limit), {"now": now}))
+                total = offset + len(names)
+                if len(names) == limit or (offset and not names):
+                    count = chosen.with_only_columns(func.count())
+                    total = connection.execute(count, {"now": now}).scalar_one()
         found = self._members(names, now)
         return total, [found[name] for name in names if name in found]
+
+    def next_steps(self, members: Sequence[Member]) -> list[NextStep | None]:
+        """Say what can be done about each of these that is not trusted."""
+        doubted = {
+            each.standing.name: each for each in members if not each.standing.verdict.trusted
+        }
+        releases, steps = Releases(self._database).all(), dict[str, NextStep | None]()
+        for device in self._records.named(list(doubted)):
+            verdict = doubted[device.name].standing.verdict
+            place = device.board.name, device.board.slot
+            fitting = [each for each in releases if (each.board, each.slot) == place]
+            steps[device.name] = next_step(device, verdict, fitting)
+        for name in (name for name, each in doubted.items() if each.kind == "awaiting"):
+            steps[name] = NextStep(
+                "Enrol it, on a wire that you trust.", command_for(name, "enroll")
+            )
+        return [steps.get(each.standing.name) for each in members]
+
+    def _shares(self, name: ColumnElement[Any], source: FromClause, most: int) -> Shares:
+        distrusted = func.count(case((_c.verdict == Verdict.CONTRAINDICATED.value, 1)))
+        query = select(name, func.count(), distrusted, func.count().over()).select_from(source)
+        query = query.where(name.is_not(None)).group_by(name).order_by(func.count().desc(), name)
+        with self._database.reading() as connection:
+            rows = connection.execute(query.limit(most), {"now": self._clock()}).all()
+        return Shares(rows[0][3] if rows else 0, [Share(*row[:3]) for row in rows])
 
     def _typed(self, names: Sequence[str]) -> dict[str, Member]:
         found = self._members([each for name in names for each in spellings(name)], self._clock())
@@ -202,7 +246,3 @@ class Fleet:
                 reason = "registered without the ROM, so it cannot be attested"
                 found[name] = Standing(name, Verdict.NONE, reason), "registered"
         return {name: Member(*each, groups.get(name)) for name, each in found.items()}
-
-
-def _grouped(condition: ColumnElement[Any]) -> ColumnElement[bool]:
-    return _c.name.in_(select(inventory.c.name).where(condition))

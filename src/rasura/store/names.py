@@ -26,3 +26,11 @@ def spellings(name: str) -> list[str]:
     check_name(name, "device name")
     forms = unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)
     return list(dict.fromkeys((name, *forms)))
+
+
+def folded(text: str) -> str:
+    """Return text as a search compares it: without case or accents."""
+    if text.isascii():
+        return text.lower()
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(each for each in letters if not unicodedata.combining(each))

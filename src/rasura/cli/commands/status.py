@@ -41,7 +41,9 @@ def status(
             | {"rollouts": list(map(rollout_json, active))}
         )
     elif names:
-        context.show({}, *Tally(standings).text())
+        text = Tally(standings).text()
+        steps = fleet.next_steps([fleet.member(names[0])]) if len(names) == 1 else ()
+        context.show({}, *text, *(f"{each.advice}\n  {each.command}" for each in steps if each))
     elif sum((counts := fleet.summary(group).verdicts).values()) <= MOST_ROWS:
         context.show({}, *Tally(standings).text(), *below)
     else:

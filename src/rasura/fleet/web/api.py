@@ -1,6 +1,6 @@
 """The routes. All of them only read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Annotated, Any
 
@@ -16,6 +16,8 @@ from rasura.errors import RasuraError, UsageError
 from rasura.fleet.shapes import rollout_facts
 from rasura.fleet.web import models
 from rasura.fleet.web.metrics import Metrics
+from rasura.fleet.web.values import values_in
+from rasura.protocol.next_step import NextStep
 from rasura.protocol.record import Verdict
 from rasura.protocol.waves import Fate
 from rasura.store.alerts import Alerts
@@ -79,27 +81,37 @@ def make_api(home: Home, packets: Mapping[str, int]) -> FastAPI:
     def known(name: str) -> str:
         return fleet.member(name).standing.name
 
+    def described(members: Sequence[Member]) -> list[models.Device]:
+        return list(map(_device, members, fleet.next_steps(members)))
+
     @api.get("/api/v1/summary")
     def summary() -> models.Summary:
         """Count the fleet by verdict."""
         return models.Summary(**vars(fleet.summary()), open_alerts=raised.open_by_kind())
+
+    @api.get("/api/v1/breakdown")
+    def breakdown(limit: _Limit = 24) -> models.Breakdown:
+        """Count the fleet by release and by group."""
+        shares = {"releases": fleet.by_release(limit), "groups": fleet.by_group(limit)}
+        return models.Breakdown.model_validate(shares, from_attributes=True)
 
     @api.get("/api/v1/devices")
     def devices(
         q: _Search = "",
         verdict: Verdict | None = None,
         group: _Filter = None,
+        release: _Filter = None,
         offset: _Offset = 0,
         limit: _Limit = 50,
     ) -> models.Devices:
         """List devices, the worst verdict first and then by name."""
-        total, found = fleet.search(q, verdict, group, offset, limit)
-        return models.Devices(now=home.clock(), total=total, devices=list(map(_device, found)))
+        total, found = fleet.search(q, verdict, group, release, offset, limit)
+        return models.Devices(now=home.clock(), total=total, devices=described(found))
 
     @api.get("/api/v1/device")
     def device(name: _Name) -> models.OneDevice:
         """Give one device's verdict, and what it rests on."""
-        return models.OneDevice(now=home.clock(), device=_device(fleet.member(name)))
+        return models.OneDevice(now=home.clock(), device=described([fleet.member(name)])[0])
 
     @api.get(TOKEN_ROUTE, response_model=models.Signed)
     def token(
@@ -174,13 +186,15 @@ def make_api(home: Home, packets: Mapping[str, int]) -> FastAPI:
     return api
 
 
-def _device(member: Member) -> models.Device:
-    return models.Device(kind=member.kind, group=member.group, **vars(member.standing))
+def _device(member: Member, step: NextStep | None) -> models.Device:
+    more = {"kind": member.kind, "group": member.group, "next_step": step and step._asdict()}
+    return models.Device.model_validate(vars(member.standing) | more)
 
 
 def _reading(reading: Reading) -> models.Reading:
     text = text_of(reading.data)
-    shown = {"text": text, "hex": reading.data, "values": models.values_in(text or "")}
+    values, unplotted = values_in(text or "")
+    shown = {"text": text, "hex": reading.data, "values": values, "unplotted": unplotted}
     return models.Reading.model_validate(
         vars(reading) | shown | {"trusted": reading.verdict.trusted}
     )

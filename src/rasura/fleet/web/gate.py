@@ -11,7 +11,7 @@ from rasura.fleet.web.access import Token
 from rasura.fleet.web.api import KEYS_ROUTE, TOKEN_ROUTE, failure
 
 _FOLDER = Path(__file__).with_name("page")
-_SCRIPTS = ("elements.js", "plot.js", "fleet.js", "device.js", "reference.js", "main.js")
+_SCRIPTS = ("elements", "place", "plot", "fleet", "rollouts", "device", "reference", "main")
 _PAGES = ("/", "/docs")
 
 
@@ -24,7 +24,7 @@ class Gate:
 
     def __init__(self, api: ASGIApp, token: Token, party: Token) -> None:
         self._api, self._token, self._party = api, token, party
-        script, style = "\n".join(map(_read, _SCRIPTS)), _read("style.css")
+        script, style = "\n".join(_read(f"{name}.js") for name in _SCRIPTS), _read("style.css")
         self._page = _read("index.html").format(script=script, style=style)
         policy = (
             f"default-src 'none'; script-src {_source(script)}; style-src {_source(style)}; "

@@ -1,9 +1,5 @@
 """What the API answers with. The OpenAPI description is made from these."""
 
-import contextlib
-import json
-import math
-import re
 from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -14,9 +10,6 @@ from rasura.protocol.record import Verdict
 from rasura.protocol.waves import Fate, Phase
 from rasura.store.alerts import AlertKind
 from rasura.verifier import ErasureReport
-
-_MOST_VALUES = 16
-_PAIR = re.compile(r"(?:^|[\s,;])(?:([\w.-]{1,32})=)?(-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)(?![^\s,;])")
 
 #: Given as Unix seconds, and sent in RFC 3339.
 Time = Annotated[
@@ -53,6 +46,27 @@ class Summary(Answer):
     open_alerts: dict[AlertKind, int]
 
 
+class Share(BaseModel):
+    name: str
+    devices: int
+    distrusted: int = Field(description="How many of them are `contraindicated`.")
+
+
+class Shares(BaseModel):
+    total: int = Field(description="How many there are.")
+    parts: list[Share] = Field(description="The largest.")
+
+
+class Breakdown(Answer):
+    releases: Shares = Field(description="By the release that a device was last proved to run.")
+    groups: Shares
+
+
+class NextStep(BaseModel):
+    advice: str
+    command: str = Field(description="For a POSIX shell, where the verifier's home is.")
+
+
 class Device(BaseModel):
     name: str
     kind: Literal["enrolled", "awaiting", "registered"]
@@ -67,6 +81,7 @@ class Device(BaseModel):
     quarantined: bool = Field(description="Whether only a restore can make it trusted.")
     rests_on: tuple[str, ...]
     unanswered: bool = Field(description="Whether the last try got no answer.")
+    next_step: NextStep | None = Field(description="What to do, unless it is trusted.")
 
 
 class Devices(Answer):
@@ -168,24 +183,8 @@ class Reading(BaseModel):
     text: str | None = Field(description="Null unless the data is printable UTF-8.")
     hex: Hex
     values: dict[str, float] = Field(description="The numbers in the text, by name.")
+    unplotted: list[str] = Field(description="The names whose values are no plain number.")
 
 
 class Readings(Answer):
     readings: list[Reading]
-
-
-def values_in(text: str) -> dict[str, float]:
-    """Return the numbers of a flat JSON object, of `name=number` words, or one that is alone."""
-    found: dict[str, Any] = {}
-    if text.startswith("{"):
-        with contextlib.suppress(ValueError, RecursionError):
-            found = json.loads(text, parse_int=float)
-    else:
-        pairs = _PAIR.findall(text)
-        found = {k or "value": float(v) for k, v in pairs if k or v == text.strip()}
-    numbers = [
-        (name, value)
-        for name, value in found.items()
-        if isinstance(value, float) and math.isfinite(value) and name.isprintable()
-    ]
-    return dict(numbers[:_MOST_VALUES])

@@ -1,29 +1,35 @@
-// One device: its verdict, readings, alerts, erasures and history.
+// One device: its verdict, next step, readings, alerts, erasures and history.
 
-function deviceView({ device: name }) {
+const PLOTTED_READINGS = 500;
+
+function deviceView(state) {
+  const name = state.device;
   return [
     { ask: ["device", { name }], draw: ({ device }) => standing(device) },
-    { ask: ["readings", { name, limit: 500 }], draw: ({ readings }) => readingsCard(readings) },
-    { ask: ["alerts", { name, ended: true, limit: 20 }], draw: ({ alerts }) => alertsCard(alerts) },
-    { ask: ["erasures", { name, limit: 20 }], draw: ({ erasures }) => erasuresCard(erasures) },
-    { ask: ["history", { name, limit: 100 }], draw: ({ events }) => historyCard(events) },
+    paged(state, "readings", "Readings", { name, limit: PLOTTED_READINGS }, 10, readingsOf),
+    paged(state, "alerts", "Alerts", { name, ended: true }, 10, alertsOf),
+    paged(state, "erasures", "Erasures", { name }, 10, erasuresOf),
+    paged(state, "history", "History", { name }, 25, historyOf),
   ];
 }
 
 function standing(device) {
+  const step = device.next_step;
   const grounds = TRUSTING.includes(device.verdict) ? device.rests_on : [];
+  const ending = TRUSTING.includes(device.verdict) ? "Trust ends" : "Trust ended";
+  const dated = device.expires_at && (grounds.length > 0 || Date.parse(device.expires_at) <= clock.now());
   return [
     el("h1", {}, foreign(device.name), " ", verdictOf(device)),
     quiet(foreign(device.reason)),
-    device.quarantined && el("p", { class: "banner bad" }, "Only a restore can make it trusted."),
+    step && card("Next step", step.advice, typed(step.command)),
     card(
       "Last attestation",
       facts([
         ["Board", device.board],
-        ["Group", device.group && foreign(device.group)],
+        ["Group", device.group && el("a", { href: link({ group: device.group }) }, foreign(device.group))],
         ["Release", device.release && foreign(device.release)],
         ["Attested", when(device.checked_at)],
-        ["Trust ends", device.expires_at && when(device.expires_at)],
+        [ending, dated ? when(device.expires_at) : null],
       ]),
       facts([["Measurement", device.measurement && el("code", {}, device.measurement)]]),
       grounds.length > 0 && facts([["It rested on", list(grounds)]]),
@@ -31,34 +37,29 @@ function standing(device) {
   ];
 }
 
-function readingsCard(readings) {
-  const rows = readings.slice(0, 10).map((reading) => [
+function readingsOf(shown, all) {
+  const trust = (r) => (r.confirmed ? "confirmed" : "trusted");
+  const rows = shown.map((reading) => [
     when(reading.at),
-    reading.trusted ? (reading.confirmed ? "confirmed" : "trusted") : el("span", { class: "pill contraindicated" }, "untrusted"),
+    reading.trusted ? trust(reading) : el("span", { class: "pill contraindicated" }, "untrusted"),
     el("code", {}, foreign(reading.text ?? `0x${reading.hex}`)),
   ]);
-  const marked = readings.some((each) => !each.trusted && Object.keys(each.values).length);
-  return card(
-    "Readings",
-    plots(readings),
-    marked && quiet("Red points came from the device while it was not trusted, or before a bad attestation."),
-    table(["Received", "Trust", "Data"], rows, "No readings."),
-  );
+  return [...plots(all), table(["Received", "Trust", "Data"], rows, "No readings.")];
 }
 
-function alertsCard(alerts) {
+function alertsOf(alerts) {
   const ended = (a) => (a.ended_at ? when(a.ended_at) : el("span", { class: "pill warning" }, "open"));
-  const rows = alerts.map((a) => [when(a.raised_at), ended(a), a.kind, a.reason]);
-  return card("Alerts", table(["Raised", "Ended", "Kind", "Reason"], rows, "No alerts."));
+  const rows = alerts.map((a) => [when(a.raised_at), ended(a), a.kind, foreign(a.reason)]);
+  return table(["Raised", "Ended", "Kind", "Reason"], rows, "No alerts.");
 }
 
-function erasuresCard(erasures) {
-  const entries = erasures.map(({ at, reason, report }) => {
+function erasuresOf(erasures) {
+  const entries = erasures.map(({ id, at, reason, report }) => {
     const title = [when(at), " · ", foreign(reason)];
     if (!report) return el("p", { class: "failed" }, title);
-    return el("details", {}, el("summary", {}, title), erasureReport(report));
+    return el("details", { id: `erasure-${id}` }, el("summary", {}, title), erasureReport(report));
   });
-  return card("Erasures", entries.length ? entries : quiet("No erasures."));
+  return entries.length ? entries : quiet("No erasures.");
 }
 
 function erasureReport(report) {
@@ -76,7 +77,7 @@ function erasureReport(report) {
       ["Unproven", plural(report.unproven_bytes, "byte")],
       ["With an accomplice", plural(report.unproven_bytes_with_accomplice, "byte")],
       ["Timed rounds", `${count(report.rounds)}, ${count(report.late_rounds)} late`],
-      ["Risk", tick(report.risk)],
+      ["Risk", report.risk.toExponential(1)],
       ["Identity", report.identity_proved ? "proved" : "not proved"],
     ]),
     table(["Region", "Address", "Bytes", "State", "Note"], regions),
@@ -84,8 +85,8 @@ function erasureReport(report) {
   ];
 }
 
-function historyCard(events) {
+function historyOf(events) {
   const repeats = (e) => (e.last_at ? quiet(`${count(e.count)} times, last `, when(e.last_at)) : null);
   const rows = events.map((e) => [when(e.at), e.kind, e.verdict, [foreign(e.reason), repeats(e)]]);
-  return card("History", table(["When", "Event", "Verdict then", "Reason"], rows, "No events."));
+  return table(["When", "Event", "Verdict then", "Reason"], rows, "No events.");
 }

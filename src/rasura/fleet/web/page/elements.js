@@ -10,7 +10,7 @@ const clock = {
 
 function filled(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.flat().filter((child) => child !== null && child !== false));
+  node.append(...children.flat().filter((child) => child || child === 0));
   return node;
 }
 
@@ -31,11 +31,30 @@ const utc = (time) => `${new Date(time).toISOString().slice(0, 19).replace("T", 
 const link = (state) => `#${new URLSearchParams(Object.entries(state).filter(([, v]) => v))}`;
 const deviceLink = (name) => el("a", { href: link({ device: name }) }, foreign(name));
 
+/** A command, which one click selects whole. */
+const typed = (command) => el("code", { class: "command", dir: "ltr" }, command);
+
 function table(headers, rows, whenEmpty) {
   if (!rows.length) return quiet(whenEmpty);
   const row = (tag, cells) => el("tr", {}, cells.map((cell) => el(tag, {}, cell ?? "")));
   const body = el("tbody", {}, rows.map((cells) => row("td", cells)));
   return el("div", { class: "scroll" }, el("table", {}, el("thead", {}, row("th", headers)), body));
+}
+
+/** A part that shows a list of the API, newest first, some rows at a time. */
+function paged(state, route, title, query, rows, draw) {
+  const turn = (text, id) => el("a", { href: link({ ...state, [route]: id }) }, text);
+  return {
+    ask: [route, { limit: rows + 1, ...query, before: state[route] }],
+    draw(answer) {
+      const all = Object.values(answer).find(Array.isArray);
+      const shown = all.slice(0, rows);
+      const turns = [state[route] && turn("Newest", ""), all.length > rows && turn("Older", shown.at(-1).id)];
+      const node = card(title, draw(shown, all), turns.some(Boolean) && el("p", { class: "pager" }, turns));
+      node.id = route;
+      return node;
+    },
+  };
 }
 
 function facts(pairs) {
@@ -50,8 +69,7 @@ const pill = (verdict) => el("span", { class: `pill ${verdict}` }, verdict);
 /** A device's verdict now, which `age` withdraws on time. */
 function verdictOf(device) {
   const node = pill(device.verdict);
-  const ends = TRUSTING.includes(device.verdict) || device.verdict === "none";
-  if (ends && device.expires_at) node.dataset.expires = device.expires_at;
+  if (TRUSTING.includes(device.verdict)) node.dataset.expires = device.expires_at;
   return node;
 }
 
@@ -70,10 +88,11 @@ function age() {
     const text = relative(Date.parse(node.dateTime) - now);
     if (node.textContent !== text) node.textContent = text;
   }
-  for (const node of document.querySelectorAll("[data-expires]:not(.expired)")) {
+  for (const node of document.querySelectorAll("[data-expires]")) {
     if (Date.parse(node.dataset.expires) > now) continue;
     node.classList.remove(...TRUSTING);
-    node.classList.add("expired");
-    (node.querySelector("strong") ?? node).textContent = node.dataset.then ?? "expired";
+    node.classList.add("none");
+    (node.querySelector("strong") ?? node).textContent = node.dataset.then ?? "none";
+    delete node.dataset.expires;
   }
 }
