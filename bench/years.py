@@ -3,8 +3,8 @@
 Memory is the peak of a command's own process, in homes of 10,000 and of 100,000 devices that each
 have one reading and one open alert. The commands are `status`, `alerts`, `readings --after 0` and
 `attest --all`, all with `--json`, `status` and `alerts` as text, and `key backup`, without the
-passphrase, whose scrypt takes 256 MiB by design. The devices' broker is down,
-so `attest --all` reads, stores and lists every device, but signs nothing.
+passphrase, whose scrypt takes 256 MiB by design. `attest --all` sends each device its order
+through Mosquitto, and stores its refusal: a prover for each would take gigabytes.
 
 History is the growth of the database while 32 C provers are attested every hour for 30 days of a
 simulated clock, after their first attestation. A file grows by whole pages, so it is the larger of
@@ -17,7 +17,7 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import sub, truediv
 from pathlib import Path
 
@@ -28,9 +28,12 @@ from bench.prover import Prover, enter
 from rasura.board import load_board
 from rasura.fleet.ingest import ingest
 from rasura.protocol.identity import Options
+from rasura.protocol.messages import Status
 from rasura.store.alerts import Alerts
 from rasura.store.schema import devices
-from rasura.transport.courier import Answer, Call
+from rasura.transport.broker import Broker
+from rasura.transport.courier import TICKET_BYTES, Answer, Call
+from rasura.transport.mqtt import Session
 from rasura.verifier import Verifier
 from rasura.verifier.batch import Attester
 from tests.support.mqtt import Mosquitto
@@ -55,6 +58,20 @@ print(status, re.findall(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[
 _PROVERS, _DAYS = 32, 30
 
 
+@contextlib.contextmanager
+def _refusing(broker: Broker) -> Iterator[None]:
+    """Answer every request at a broker as a device on other silicon would."""
+
+    def hear(topic: str, payload: bytes) -> None:
+        reply = payload[:TICKET_BYTES] + bytes([Status.NO_KEY])
+        session.publish(0, broker.topic("answer", *topic.split("/")[-2:]), reply)
+
+    asks = broker.topic("ask", "+", "+")
+    with contextlib.closing(session := Session(broker, {0: asks}.get, hear)):
+        session.require()
+        yield
+
+
 def _peaks(folder: Path, size: int) -> list[float]:
     with Verifier.init(folder) as verifier:
         home = verifier.home
@@ -62,18 +79,21 @@ def _peaks(folder: Path, size: int) -> list[float]:
         for first in range(0, size, 10_000):
             ingest(home, [node.seal(b"level=1") for node in nodes[first : first + 10_000]])
         Alerts(home.database).review(home.clock() + 1000, silence=900)
-        with Mosquitto(folder) as broker, home.database.writing() as connection:
-            connection.execute(update(devices).values(port={"url": broker.url}))
-    peaks = []
-    for words in _COMMANDS:
-        command = [sys.executable, "-c", _PEAK, *words.split(), "--home", "."]
-        done = subprocess.run(
-            command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True
-        )
-        status, kib = map(int, done.stderr.split()[-2:])
-        assert status == 4 * words.startswith("attest"), done.stderr
-        peaks.append(kib / 1024)
-    return peaks
+        mosquitto = Mosquitto(folder)
+        with home.database.writing() as connection:
+            connection.execute(update(devices).values(port={"url": mosquitto.url}))
+    with mosquitto, _refusing(Broker.parse(mosquitto.url)):
+        return [_peak(folder, words) for words in _COMMANDS]
+
+
+def _peak(folder: Path, words: str) -> float:
+    command = [sys.executable, "-c", _PEAK, *words.split(), "--home", "."]
+    done = subprocess.run(
+        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True
+    )
+    status, kib = map(int, done.stderr.split()[-2:])
+    assert status == words.startswith("attest"), done.stderr
+    return kib / 1024
 
 
 class _Direct:

@@ -1,10 +1,9 @@
 """Real firmware lives through a seeded story, and every surface must tell the same of it.
 
-A model says what each verdict may be. RASURA_STORIES=N adds N seeds, half on PostgreSQL.
+A model says what each verdict may be. `make bench` adds three seeds, two on PostgreSQL.
 """
 
 import contextlib
-import os
 import random
 from collections import Counter
 from dataclasses import dataclass
@@ -219,8 +218,8 @@ class Story:
         self.seen += counts
 
 
-_STORIES = 1 + int(os.environ.get("RASURA_STORIES", 0))
-SEEDS = [("sqlite" if seed % 2 else "postgresql", seed) for seed in range(1, _STORIES + 1)]
+MORE = ("postgresql", 2), ("sqlite", 3), ("postgresql", 4)
+SEEDS = [("sqlite", 1), *(pytest.param(*each, marks=pytest.mark.sweep) for each in MORE)]
 
 
 @pytest.mark.parametrize(("engine", "seed"), SEEDS)
