@@ -8,6 +8,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from sqlalchemy import insert
 
+from rasura.protocol.waves import Policy
+from rasura.store.rollouts import Entry, Rollouts
 from rasura.store.schema import alerts
 from tests.support.records import forge
 from tests.support.site import CHECKOUT, junk, on_both_engines
@@ -274,3 +276,23 @@ def test_a_phone_shows_the_verdict_the_reason_and_each_input(page, record, visit
     )
     assert max(edges) <= 360 == page.locator("html").evaluate("node => node.scrollWidth")
     shoot(page, "phone-api")
+
+
+def test_a_paused_rollout_says_why_and_how_to_go_on(site, page, record, visit):
+    home = site.verifier.home
+    entries = [Entry(record(f"d{n}").credentials.device_id, "tiny", 1 + bool(n)) for n in range(3)]
+    rollouts = Rollouts(home.database, home.clock)
+    rollouts.pause(rollouts.start("<b>2.0", "north", Policy(), entries).id)
+    visit()
+    expect(page.get_by_text("0 of 3 confirmed")).to_be_visible()
+    shoot(page, "rollouts")
+    page.get_by_role("link", name="1: <b>2.0").click()
+    expect(page.locator(".command")).to_have_text(
+        [f"rasura rollout {verb} 1" for verb in ("resume", "cancel")]
+    )
+    expect(page.locator("tbody tr")).to_have_text(
+        ["d0waitingwave 1", "d1waitingwave 2", "d2waitingwave 2"]
+    )
+    shoot(page, "rollout")
+    page.get_by_role("link", name="Roll-outs").click()
+    expect(page.locator("#rollouts .pill")).to_have_text("paused")

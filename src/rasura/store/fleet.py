@@ -24,6 +24,7 @@ from rasura.errors import UsageError
 from rasura.protocol.next_step import NextStep, command_for, next_step
 from rasura.protocol.record import Event, Verdict
 from rasura.protocol.standing import Standing, has_expired, standing_of
+from rasura.span import Span
 from rasura.store.database import Database
 from rasura.store.devices import PAGE_DEVICES, Devices
 from rasura.store.history import latest_events
@@ -199,7 +200,7 @@ class Fleet:
         releases, steps = Releases(self._database).all(), dict[str, NextStep | None]()
         for device in self._records.named(list(doubted)):
             verdict = doubted[device.name].standing.verdict
-            place = device.board.name, device.board.slot
+            place = device.board.name, Span(device.board.slot.address, device.board.slot.length)
             fitting = [each for each in releases if (each.board, each.slot) == place]
             steps[device.name] = next_step(device, verdict, fitting)
         for name in (name for name, each in doubted.items() if each.kind == "awaiting"):

@@ -97,8 +97,8 @@ function show({ typing = false } = {}) {
     return part.ask && part.node.question !== JSON.stringify(part.ask);
   });
   changed.forEach((part) => part.node.setAttribute("aria-busy", "true"));
+  const arrive = typing ? null : arrival(stays ? changed[0]?.node : document.body);
   if (!stays) main.replaceChildren(...parts.map((part) => part.node));
-  const arrive = typing ? null : arrival(stays ? (changed[0]?.node ?? null) : document.body);
   current = { view, state, parts, arrive };
   if (view) refresh(current);
   else signIn.elements.token.focus();
