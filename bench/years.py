@@ -1,13 +1,10 @@
-"""What grows with a fleet's size and age, on SQLite.
+"""Memory is the highest peak of `status`, `alerts`, `readings`, `attest --all` and an unencrypted
+backup, on SQLite. History is the database's growth over 30 simulated days of hourly attestations.
 
-Memory is the peak of a command's own process, in homes of 10,000 and of 100,000 devices that each
-have one reading and one open alert. The commands are `status`, `alerts`, `readings --after 0` and
-`attest --all`, all with `--json`, `status` and `alerts` as text, and `key backup`, without the
-passphrase, whose scrypt takes 256 MiB by design. `attest --all` sends each device its order
-through Mosquitto, and stores its refusal: a prover for each would take gigabytes.
-
-History is the growth of the database while 32 C provers are attested every hour for 30 days of a
-simulated clock, after their first attestation. A file grows by whole pages, so it is the larger of
+The homes have 10,000 and 100,000 devices, each with one reading and one open alert. The backup has
+no passphrase, since scrypt takes 256 MiB by design. `attest --all` sends each device its order
+through Mosquitto, and stores its refusal: a prover for each would take gigabytes. History is that
+of 32 C provers, after their first attestation. A file grows by whole pages, so it is the larger of
 the file's growth and that of the bytes in use within its pages.
 """
 
@@ -40,9 +37,9 @@ from tests.support.mqtt import Mosquitto
 
 TITLE = "A fleet over the years"
 NAMES = {
-    "fleet.memory_100k_mib": "the highest peak of a command, with 100,000 devices",
-    "fleet.memory_100k_over_10k": "the worst command's peak over its peak with 10,000",
-    "fleet.history_bytes_per_device_day": "growth for hourly attestations that change nothing",
+    "fleet.memory_100k_mib": "MiB with 100,000 devices",
+    "fleet.memory_100k_over_10k": "times the peak with 10,000, at worst",
+    "fleet.history_bytes_per_device_day": "bytes of history a day, for an unchanged device",
 }
 
 _COMMANDS = (

@@ -3,8 +3,7 @@
 The CPU runs 64 million instructions a second, and each millisecond the UART gets the bytes that are
 due. A forbidden read or store raises a HardFault and has no effect, and a jump into hidden flash
 finds an undefined instruction. DMA reads hidden flash as `DE` bytes; an nRF5340's cannot reach
-flash at all. An STM32G0 loads its option bytes at every reset, and has no second view of flash at
-address 0.
+flash at all. An STM32G0 loads its option bytes at every reset.
 
 Code that runs where there is no memory ends Renode. That is the fault `lockup`: the device goes
 back to its last save, and halts until a reset. Renode opens no port, and downloads nothing.
