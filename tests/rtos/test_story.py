@@ -68,6 +68,13 @@ def test_the_same_binaries_go_through_it_in_renode(renode, site, cli, thermostat
     assert readings(site, "small", 1)
 
 
+@pytest.mark.sweep
+def test_it_is_updated_and_reverted_in_renode(renode, site, cli, thermostat):
+    board, image = load_board("nrf52840"), thermostat("nrf52840")
+    site.running("kit", board, content=image, emulator="renode")
+    update_and_revert(site, cli, "kit", board, image)
+
+
 def test_no_deadline_is_missed_while_a_guarded_rom_attests(site, cli, thermostat):
     site.running("pump", load_board("virt-m4"), content=thermostat("virt-m4"))
     before = readings(site, "pump", 2)[-1]
