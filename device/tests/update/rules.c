@@ -341,7 +341,8 @@ static void replayed_requests_cannot_wear_staging_out(void)
     CHECK(field.feedings >= feedings + package.size / 4096);
 
     CHECK(!rasura_updater_tick(&field.updater, 3600000));
-    CHECK(field_send(&package) == RASURA_ERROR_DIGEST && field_send(&package) == RASURA_OK);
+    CHECK(field_send(&package) == RASURA_ERROR_DIGEST);
+    CHECK(field_send(&package) == RASURA_OK);
 }
 
 static void the_wire_confirms_a_trial_or_puts_another_in_its_place(void)
