@@ -13,6 +13,7 @@ from rasura.toolchain.selftest import build_probe, build_selftest
 from rasura.transport.emulated import EmulatedLine
 from rasura.verifier.selftest import check_isolation
 from rasura.verifier.selftest.bench import Ask, Bench, FaultError
+from tests.support.renode import tear
 from tests.support.site import FIRMWARE_CACHE
 
 pytestmark = pytest.mark.usefixtures("renode")
@@ -35,11 +36,6 @@ def leave_open(device, *names):
         before = int.from_bytes(device.peek(word.address, 4), "little")
         device.poke(word.address, (before & ~word.mask | OPEN[word.name]).to_bytes(4, "little"))
     device.power_cycle()
-
-
-def tear(device, address):
-    """Give a unit the check bits that a power cut could leave."""
-    device.poke(0x7100_0000 + (address - 0x0800_0000) // 8, b"\0")
 
 
 def on_the_bench(folder, board=BOARD):

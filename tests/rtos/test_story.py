@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from rasura.board import load_board
+from rasura.board import Role, load_board
 from rasura.native import puf
 from rasura.protocol.frames import Listener
 from rasura.protocol.record import Verdict
@@ -14,7 +14,7 @@ from rasura.transport.emulated import EmulatedLine
 from tests.docs.test_tutorial import follow
 from tests.support.gateway import converse, stored
 from tests.support.qemu import shrunk
-from tests.support.renode import SMALL_NRF5340
+from tests.support.renode import SMALL_NRF5340, tear
 from tests.support.updates import add_sample
 
 SETTLED = {"celsius": 40, "missed": 0}
@@ -42,7 +42,7 @@ def update_and_revert(site, cli, name, board, image):
     assert (updated.status, "runs release 2.0" in updated.stdout) == (0, True), updated.stderr
     failed = cli("install", name, "--release", "3.0", "--no-reset", "--trial-seconds", 2, "--json")
     assert (failed.status, failed.json["error"]["code"]) == (1, "reverted"), failed.stdout
-    standing = site.verifier.attest(name, may_reset=False)
+    standing = site.verifier.attest(name, may_reset=not board.locks_slot)
     assert (standing.verdict, standing.release) == (Verdict.WARNING, "2.0")
     assert readings(site, name, 2)[-1].items() >= SETTLED.items()
 
@@ -133,3 +133,35 @@ def test_a_whole_nrf5340_is_updated_reverted_and_restored_with_no_power_cycle(
     assert restored.status == 0, restored.stderr
     assert "second core" in restored.stdout
     assert power_ups() == before
+
+
+@pytest.mark.sweep
+def test_an_stm32g0_goes_through_it_with_a_fresh_boot_for_each_verdict(
+    renode, site, cli, thermostat
+):
+    def resets():
+        with site.rack.control("kit") as device:
+            return device.counters.resets
+
+    site.running("kit", load_board("stm32g0"), content=thermostat("stm32g0"))
+    assert readings(site, "kit", 2)[-1].items() >= SETTLED.items()
+    assert cli("attest", "kit", "--no-reset").status == 2
+    before = resets()
+    assert (site.verifier.attest("kit").verdict, resets() > before) == (Verdict.AFFIRMING, True)
+    assert cli("emu", "infect", "kit").status == 0
+    assert site.verifier.attest("kit").verdict is Verdict.CONTRAINDICATED
+    restored = cli("restore", "kit", "--release", "1.0")
+    assert restored.status == 0
+    assert re.search(r"otp .* 1024 +kept", restored.stdout)
+
+
+@pytest.mark.sweep
+def test_an_stm32g0_is_updated_and_reverted_over_torn_staging(renode, site, cli, thermostat):
+    board, image = load_board("stm32g0"), thermostat("stm32g0")
+    staging = board.region(Role.STAGING)
+    site.running("kit", board, content=image)
+    with site.rack.open("kit") as device:
+        tear(device, staging.address, staging.length // 8)
+    update_and_revert(site, cli, "kit", board, image)
+    restored = cli("restore", "kit", "--release", "2.0", "--no-reset")
+    assert restored.status == 0, restored.stderr

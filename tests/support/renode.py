@@ -12,6 +12,11 @@ from tests.support.site import CHECKOUT
 SMALL_NRF5340 = shrunk("nrf5340", slot=0x8000, staging=0xC000, data=0x4000, ram=0x4000)
 
 
+def tear(device, address, units=1):
+    """Give units of an STM32G0's flash the check bits that a power cut could leave."""
+    device.poke(0x7100_0000 + (address - 0x0800_0000) // 8, bytes(units))
+
+
 @pytest.fixture
 def renode(monkeypatch):
     """Puts the one that `make test` installed on the path, unless there is another."""
