@@ -17,6 +17,7 @@ from rasura.errors import StateError, UnreachableError
 from rasura.fleet.web import server
 from rasura.fleet.web.access import Token
 from rasura.fleet.web.values import values_in
+from rasura.protocol.appraisal import UNKNOWN_RELEASE
 from rasura.protocol.link import LinkSuite
 from rasura.protocol.waves import Policy
 from rasura.store.links import Links
@@ -189,6 +190,11 @@ def test_each_next_step_is_a_command_that_does_what_it_says(site, cli, web, tiny
     forge(site.verifier.home, name, expires_at=5)
     assert follow("attest").verdict == "affirming"
     assert web.get("device", name=name).json()["device"]["next_step"] is None
+
+    lost = {"verdict": "contraindicated", "reason": UNKNOWN_RELEASE, "running_id": None}
+    for state in lost, {"quarantine": "infected", "security_number": 1}:
+        forge(site.verifier.home, name, **state)
+        assert "rasura release add" in cli("status", "--", name).stdout
 
 
 def test_a_taken_port_is_an_error_only_if_it_was_asked_for(site, monkeypatch):

@@ -48,9 +48,10 @@ class Forwarder:
         """Pass on a batch of each kind, or idle for a moment. Return how many messages went."""
         readings, alerts = Readings(self._database), Alerts(self._database)
         client = self._client or self._connect(stopping)
-        raised = alerts.find(after=self._reached("alerts"), until=alerts.newest_id(), ended=True)
+        alert, reading = self._reached("alerts"), self._reached("readings")
+        raised = alerts.find(after=alert, until=alerts.newest_id(alert), ended=True)
         sent = self._send(client, "alerts", map(alert_json, raised), stopping)
-        heard = readings.between(self._reached("readings"), readings.newest_id())
+        heard = readings.between(reading, readings.newest_id(reading))
         sent += self._send(client, "readings", map(reading_json, heard), stopping)
         if not sent and client.loop(_IDLE_SECONDS):
             raise self._failed("connection lost")

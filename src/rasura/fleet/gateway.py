@@ -207,7 +207,7 @@ class Gateway:
         now, silence = self.home.clock(), self._settings.silence
         # While no gateway ran, nobody could have been heard.
         self._alerts.review(now, silence if now - self._started_at >= silence else None)
-        after, until = self._last_alert, self._alerts.newest_id()
+        after, until = self._last_alert, self._alerts.newest_id(self._last_alert)
         waves = self._alerts.waves(after=after, until=until, ended=True)
         for wave in waves:
             self._crew.report("alerts", {"kind": wave.kind, "devices": wave.alerts})

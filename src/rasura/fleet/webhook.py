@@ -69,7 +69,7 @@ class Webhook:
         while time.monotonic() < resumes and not stopping():
             time.sleep(_IDLE_SECONDS)
         alerts, reached = Alerts(self._database), int(get_setting(self._database, self._place) or 0)
-        raised = alerts.find(after=reached, until=alerts.newest_id(), ended=True)
+        raised = alerts.find(after=reached, until=alerts.newest_id(reached), ended=True)
         if stopping() or not (batch := list(map(alert_json, itertools.islice(raised, _AT_ONCE)))):
             self._pause = _IDLE_SECONDS
             return 0

@@ -7,6 +7,8 @@ from rasura.protocol.attestation import Evidence, Question
 from rasura.protocol.record import CLOCK_SKEW, Device, Reference, Verdict
 
 WEEK = 7 * 24 * 3600.0
+#: Starts the reason for a device that holds what it was given, where this home has lost that.
+UNKNOWN_RELEASE = "runs an unknown release"
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def appraise(
         return bad(f"the firmware has changed: the slot {held}", infected=True)
     if running is None:
         return bad(
-            f"runs an unknown release, which measures {evidence.measurement.hex()}; "
+            f"{UNKNOWN_RELEASE}, which measures {evidence.measurement.hex()}; "
             "if that is yours, `release add` it and attest again"
         )
 

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rasura.protocol.appraisal import UNKNOWN_RELEASE
 from rasura.protocol.record import Device, Reference, Stage, Verdict
 from rasura.protocol.versions import version_rank
 
@@ -15,15 +16,18 @@ class NextStep(NamedTuple):
 
 
 def next_step(device: Device, verdict: Verdict, releases: Sequence[Reference]) -> NextStep | None:
-    """`releases` are those for the device's board."""
+    """`releases` are those for the device's board that its release key has signed."""
 
     def run(advice: str, *words: str) -> NextStep:
         return NextStep(advice, command_for(device.name, *words))
 
+    def add(advice: str) -> NextStep:
+        words = "rasura", "release", "add", "VERSION", "FILE", "--board", device.board.name
+        return NextStep(advice, shlex.join(words))
+
     def put(advice: str, verb: str) -> NextStep:
         if not (release := _best(device, releases)):
-            add = "rasura", "release", "add", "VERSION", "FILE", "--board", device.board.name
-            return NextStep("Its board has no release that may run. Add one.", shlex.join(add))
+            return add("There is no release that it would take. Add one.")
         held = [each for each in (device.running, device.assigned) if each]
         older = any(version_rank(release.rank) < version_rank(each.rank) for each in held)
         return run(advice, verb, f"--release={release.version}", *["--allow-downgrade"] * older)
@@ -39,9 +43,11 @@ def next_step(device: Device, verdict: Verdict, releases: Sequence[Reference]) -
     if device.quarantine is not None:
         return put("Only a restore can make it trusted. That erases its data.", "restore")
     if device.erase_attempts:
-        return put("Its last erasure was not proved. Run it again.", "restore")
+        return put("Its last erasure was not proved. Erase it again.", "restore")
     if device.running and device.running.revoked:
         return put("Its release is revoked. Install another.", "install")
+    if verdict is Verdict.CONTRAINDICATED and device.reason.startswith(UNKNOWN_RELEASE):
+        return add("If the firmware that it runs is yours, add that file and attest it again.")
     if device.pending_id or not device.install_id:
         return put("It has no finished install. Install a release.", "install")
     if verdict is Verdict.NONE:
@@ -49,7 +55,7 @@ def next_step(device: Device, verdict: Verdict, releases: Sequence[Reference]) -
         return run(unproved, "attest") if device.board.keeps_secret else None
     if device.measurement is None:
         return run("Check that the right device is on its port, and ask again.", "attest")
-    return put("Unless `release add` can vouch for what it runs, restore it.", "restore")
+    return put("It does not run its install. Install a release.", "install")
 
 
 def command_for(name: str, *words: str) -> str:
@@ -59,7 +65,12 @@ def command_for(name: str, *words: str) -> str:
 
 def _best(device: Device, releases: Sequence[Reference]) -> Reference | None:
     failed = device.assigned.slot_sha256 if device.assigned and device.setback is not None else None
-    if device.assigned and not device.assigned.revoked and not failed:
-        return device.assigned
-    allowed = [each for each in releases if not each.revoked and each.slot_sha256 != failed]
-    return max(allowed, key=lambda each: version_rank(each.rank), default=None)
+    allowed = [
+        each
+        for each in releases
+        if not each.revoked
+        and each.slot_sha256 != failed
+        and each.security >= device.security_number
+    ]
+    assigned = [each for each in allowed if device.assigned and each.id == device.assigned.id]
+    return max(assigned or allowed, key=lambda each: version_rank(each.rank), default=None)

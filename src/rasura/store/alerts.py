@@ -101,9 +101,8 @@ class Alerts:
                 quiet = or_(misdated, links.c.heard_at < now - silence)
                 _raise(connection, AlertKind.SILENCE, quiet, f"no reading for {silence:g} s", now)
 
-    def newest_id(self) -> int:
-        with self._database.settled() as connection:
-            return connection.scalar(select(func.max(alerts.c.id))) or 0
+    def newest_id(self, seen: int | None = None) -> int:
+        return self._database.newest_id(alerts, seen)
 
     def find(
         self,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Table, event, inspect, text
+from sqlalchemy import Connection, Table, event, func, inspect, select, text
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import DBAPIError
 
@@ -106,6 +106,19 @@ class Database:
     def settled(self) -> Transaction:
         """Read at a moment when every id handed out so far is committed or abandoned."""
         return self._transaction(self._kind.settled)
+
+    def newest_id(self, table: Table, seen: int | None) -> int:
+        """Return an id at or below which no row will appear later.
+
+        That holds the writers up, so one who polls says what they have `seen`.
+        """
+        newest = select(func.max(table.c.id))
+        if seen is not None:
+            with self.reading() as connection:
+                if (connection.scalar(newest) or 0) <= seen:
+                    return seen
+        with self.settled() as connection:
+            return connection.scalar(newest) or 0
 
     def run(self, connection: Connection) -> Run:
         """A disk that is put back from a snapshot, or a replica that takes over, begins another."""

@@ -24,13 +24,12 @@ from rasura.errors import UsageError
 from rasura.protocol.next_step import NextStep, command_for, next_step
 from rasura.protocol.record import Event, Verdict
 from rasura.protocol.standing import Standing, has_expired, standing_of
-from rasura.span import Span
 from rasura.store.database import Database
 from rasura.store.devices import PAGE_DEVICES, Devices
 from rasura.store.history import latest_events
 from rasura.store.inventory import Inventory
 from rasura.store.names import folded, spellings
-from rasura.store.releases import Releases
+from rasura.store.releases import Release, Releases
 from rasura.store.rows import decode
 from rasura.store.schema import devices, inventory, links
 from rasura.store.verdicts import VERDICT, WAS_TRUSTED, note_lapses, running, with_releases
@@ -197,12 +196,15 @@ class Fleet:
         doubted = {
             each.standing.name: each for each in members if not each.standing.verdict.trusted
         }
-        releases, steps = Releases(self._database).all(), dict[str, NextStep | None]()
+        releases, steps = Releases(self._database), dict[str, NextStep | None]()
+        takes: dict[tuple[str, bytes | None], list[Release]] = {}
         for device in self._records.named(list(doubted)):
+            board, key = device.board, device.release_key
+            if (kind := (board.text, key)) not in takes:
+                fitting = releases.all(board)
+                takes[kind] = [r for r in fitting if not key or releases.is_signed(r, board, key)]
             verdict = doubted[device.name].standing.verdict
-            place = device.board.name, Span(device.board.slot.address, device.board.slot.length)
-            fitting = [each for each in releases if (each.board, each.slot) == place]
-            steps[device.name] = next_step(device, verdict, fitting)
+            steps[device.name] = next_step(device, verdict, takes[kind])
         for name in (name for name, each in doubted.items() if each.kind == "awaiting"):
             steps[name] = NextStep(
                 "Enrol it, on a wire that you trust.", command_for(name, "enroll")

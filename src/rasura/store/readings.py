@@ -69,10 +69,8 @@ class Readings:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def newest_id(self) -> int:
-        """Return an id at or below which no reading will appear later."""
-        with self._database.settled() as connection:
-            return connection.scalar(select(func.max(readings.c.id))) or 0
+    def newest_id(self, seen: int | None = None) -> int:
+        return self._database.newest_id(readings, seen)
 
     def id_before_last(self, count: int, names: Sequence[str], until: int) -> int:
         """Return the id that the last `count` readings up to `until` come after."""

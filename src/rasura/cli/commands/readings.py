@@ -93,7 +93,7 @@ def _show_table(
 
 def _stream(store: "Readings", names: list[str], after: int, follow: bool) -> Iterator["Reading"]:
     while True:
-        until = store.newest_id()
+        until = store.newest_id(after)
         yield from store.between(after, until, names)
         after = max(after, until)
         if not follow or _reader_has_gone():

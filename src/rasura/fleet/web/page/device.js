@@ -21,7 +21,7 @@ function standing(device) {
   return [
     el("h1", {}, foreign(device.name), " ", verdictOf(device)),
     quiet(foreign(device.reason)),
-    step && card("Next step", step.advice, typed(step.command)),
+    step && card("Next step", stepOf(step)),
     card(
       "Last attestation",
       facts([

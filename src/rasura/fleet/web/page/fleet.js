@@ -88,6 +88,8 @@ function searchBox(filter) {
   return search;
 }
 
+const stepOf = ({ advice, command }) => el("div", {}, advice, typed(command));
+
 function deviceTable({ devices, total }, filter, offset) {
   const rows = devices.map((device) => [
     deviceLink(device.name),
@@ -95,7 +97,7 @@ function deviceTable({ devices, total }, filter, offset) {
     device.group && el("a", { href: link({ ...filter, group: device.group }) }, foreign(device.group)),
     device.release && foreign(device.release),
     when(device.checked_at),
-    [el("span", { class: "quiet" }, foreign(device.reason)), device.next_step && typed(device.next_step.command)],
+    [el("span", { class: "quiet" }, foreign(device.reason)), device.next_step && stepOf(device.next_step)],
   ]);
   const turn = (text, to) => el("a", { href: link({ ...filter, offset: Math.max(to, 0) }) }, text);
   const shown = `${count(offset + 1)}–${count(offset + rows.length)} of ${count(total)}`;
