@@ -2,13 +2,13 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar, Unpack
 
 from rasura.authority.release import Sign, signer_for
-from rasura.board import Board, Memory, load_board
+from rasura.board import Board, Memory
 from rasura.errors import RasuraError, StateError, UsageError
 from rasura.paths import home_folder
 from rasura.protocol import adopting, enrolling, erasing, renewing, transferring
@@ -21,39 +21,35 @@ from rasura.protocol.erasure import DEFAULT_RISK, Hash, Protocol, Request, plan_
 from rasura.protocol.erasure_report import ErasureReport
 from rasura.protocol.handover import PublicKey
 from rasura.protocol.identity import Options
-from rasura.protocol.package import Package
 from rasura.protocol.record import Device, Event, Stage
 from rasura.protocol.standing import Standing, standing_of
 from rasura.protocol.visit import visit
-from rasura.span import Span
 from rasura.store.alerts import Alert, Alerts
 from rasura.store.backup import Passphrase
 from rasura.store.home import Home, create_home, recover_home
 from rasura.store.inventory import Inventory
-from rasura.store.keys import KeyStatus, Surroundings
+from rasura.store.keys import Surroundings
 from rasura.store.links import Downlink, Links
 from rasura.store.names import check_name
 from rasura.store.readings import Reading, Readings
-from rasura.store.releases import Release
 from rasura.store.renaming import rename
 from rasura.transport import Port, Prompt
 from rasura.transport.commands import store_commands
 from rasura.transport.switchboard import Connect, Switchboard
-from rasura.verifier import releasing
 from rasura.verifier.batch import Attester
 from rasura.verifier.deployer import Deployer, Restoring, Shipping
 from rasura.verifier.driver import Progress, quietly
+from rasura.verifier.keeping import AnyPath, KeysAndReleases, as_board
 from rasura.verifier.visits import Target, Visits
 
 DAY = 24 * 3600.0
 ATTESTATIONS_AT_ONCE = 64
 #: Fewer, since the work for one device can make another's timed round late.
 RESTORES_AT_ONCE = 8
-AnyPath = str | os.PathLike[str]
 _Result = TypeVar("_Result")
 
 
-class Verifier:
+class Verifier(KeysAndReleases):
     """An open home. Expected failures raise a `RasuraError`; a verdict is never an exception.
 
     `prompt` is used where a port has no reset or power line, and `connect` supplies lines of your
@@ -128,66 +124,6 @@ class Verifier:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    # Keys and releases.
-
-    def keys(self) -> list[KeyStatus]:
-        return self.home.keys.status()
-
-    def rotate_keys(self) -> list[KeyStatus]:
-        """Start new working keys. This also happens by itself, before one runs out."""
-        self.home.keys.rotate()
-        return self.keys()
-
-    def back_up(
-        self, file: AnyPath, *, passphrase: Passphrase = None, unencrypted: bool = False
-    ) -> None:
-        """Write keys and records to a new file, by default under `$RASURA_BACKUP_PASSPHRASE`."""
-        self.home.back_up(Path(file), passphrase, unencrypted=unencrypted)
-
-    def add_release(
-        self,
-        version: str,
-        file: AnyPath,
-        board: Board | str,
-        *,
-        uf2_family: int | None = None,
-        exclude: Sequence[Span] = (),
-        rank: str | None = None,
-        vectors: bool = True,
-        security: int | None = None,
-        sign: Sign | None = None,
-    ) -> Release:
-        """Approve a firmware file: sign it by `sign`, or with the home's own release key.
-
-        Devices order it as the version `rank`, if given. With `vectors=False` it need not start.
-        Its `security` number is by default the highest of the versions before it.
-        """
-        image = releasing.read_release(
-            version,
-            Path(file),
-            board := _board(board),
-            uf2_family=uf2_family,
-            exclude=exclude,
-            rank=rank,
-            vectors=vectors,
-        )
-        return releasing.add_image(
-            self.home, version, board, image, rank=rank, security=security, sign=sign
-        )
-
-    def add_package(self, package: bytes, board: Board | str | None = None) -> Release:
-        """Take in what `rasura release sign` wrote. A board of your own may have to be named."""
-        return releasing.add_package(
-            self.home, Package.decode(package, "the package"), _board(board) if board else None
-        )
-
-    def releases(self) -> list[Release]:
-        return self.home.releases.all()
-
-    def revoke_release(self, version: str, board: Board | str | None = None) -> list[Release]:
-        """From now on, a device that runs this version is `contraindicated`."""
-        return self.home.releases.revoke(version, _board(board) if board else None)
 
     # Records.
 
@@ -270,7 +206,7 @@ class Verifier:
 
         A factory gives `operator`, whom the device then obeys in place of this home.
         """
-        port, board = Port(port) if isinstance(port, str) else port, _board(board)
+        port, board = Port(port) if isinstance(port, str) else port, as_board(board)
         transport = self._switchboard.transport(port)
         if transport.is_wire and transport.is_remote(port) and not over_network:
             raise UsageError(
@@ -288,7 +224,7 @@ class Verifier:
 
     def adopt(self, name: str, port: Port | str, board: Board | str) -> Standing:
         """Take back, and attest, a device of this home's whose record the database has lost."""
-        port, board = Port(port) if isinstance(port, str) else port, _board(board)
+        port, board = Port(port) if isinstance(port, str) else port, as_board(board)
         terms = self._attester.terms(board)
         return self._take_in(port, board, adopting.adopt(name, board, port.to_record(), terms))
 
@@ -514,7 +450,3 @@ class Verifier:
         """A name can be spelt in several ways, and counts once."""
         targets = (self._target(name, port) for name, port in ports.items())
         return list({target.device.name: target for target in targets}.values())
-
-
-def _board(board: Board | str) -> Board:
-    return board if isinstance(board, Board) else load_board(board)
