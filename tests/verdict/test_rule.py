@@ -348,7 +348,7 @@ def test_the_grounds_say_when_the_board_or_its_rom_leaves_the_slot_unlocked(
 @pytest.mark.parametrize("board", [load_board("virt-m0")], ids=["virt-m0"])
 def test_the_sensor_is_warned_of_before_its_data_region_or_its_marks_end(case, board):
     rating = board.rated_erases * board.marks_an_erase
-    worn_out = 53 / 83  # the data region's life over the journal's, from bench/sensor_life.py
+    worn_out = 53 / 64  # the data region's life over the journal's, from bench/sensor_life.py
 
     def reasons(used, renewed_at=0):
         case.attest(marks_left=round(rating * (renewed_at + (1 - renewed_at) * 3 / 4 - used)))

@@ -35,8 +35,8 @@ FAILURE_MEMORY = 600.0
 WEAR_RESERVE = 50_000
 #: The smallest save: a header, a map, one block and a tag.
 _SAVE_BYTES = 80
-#: A power cycle with one save takes about three marks. Fewer are assumed, to be early.
-_MARKS_A_SAVE = 2.5
+#: A power cycle with one save counts as two or three marks. Fewer are assumed, to be early.
+_MARKS_A_SAVE = 1.75
 _AGEING = "if it saves checkpoints, its data region is nearing its rated endurance"
 _MOST_TO_READ = 50
 _PAGE_ROWS = 1000

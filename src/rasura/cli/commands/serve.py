@@ -218,10 +218,11 @@ def forward(
         typer.Option(metavar="ID", min=0, max=2**53, help="Start after this reading instead."),
     ] = None,
 ) -> int:
-    """Pass readings and alerts on to an MQTT broker, or alerts to a webhook.
+    """Pass readings and alerts on to another system.
 
-    Readings go decrypted, and marked with their trust. It goes on
-    from where it last stopped for this URL.
+    A broker gets both, with readings decrypted and marked with their
+    trust. A webhook gets alerts. It goes on from where it last
+    stopped for this URL.
     """
     from rasura.fleet.pulse import watching
     from rasura.fleet.webhook import Webhook, WebhookError
