@@ -176,7 +176,7 @@ def living(everyone, wired=()):
                 key.data.write(os.read(key.fd, 4096))
                 with contextlib.suppress(BlockingIOError):
                     os.write(key.fd, key.data.read(0))
-            if (passed := time.monotonic() - ticked) >= 0.25:
+            if (passed := time.monotonic() - ticked) >= max(0.25, len(everyone) / 250):
                 ticked += passed
                 for chip in everyone:
                     chip.live(passed)

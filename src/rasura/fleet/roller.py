@@ -91,7 +91,7 @@ class Roller:
         lease: float = 30,
     ) -> None:
         self._home, self._attester, self._crew, self._way_to = home, attester, crew, way_to
-        self._batches, self._lease, self._renewed = batches, lease, 0.0
+        self._batches, self._lease, self._renewed, self._review_at = batches, lease, 0.0, 0.0
         self._rollouts = Rollouts(home.database, home.clock)
         self._queue, self._orders = Queue(home.database, home.clock), dict[int, Order]()
         self._visits: dict[bytes, _Visit] = {}
@@ -100,26 +100,33 @@ class Roller:
     def run(self) -> None:
         """Work until the crew stops. What is under way then is resumed by whoever comes next."""
         while not self._crew.stopping:
-            began = time.monotonic()
+            rest = 0.0
             with self._crew.surviving():
-                self.step()
-            rest = min(_SHARE * (time.monotonic() - began), self._lease / 4)
+                self._keep_books()
+                began = time.monotonic()
+                self._find_work()
+                rest = min(_SHARE * (time.monotonic() - began), self._lease / 4)
             self._crew.stop.wait(max(rest, _BUSY_SECONDS if self._orders else _IDLE_SECONDS))
         with self._crew.surviving():
             self._store_outcomes()
 
-    def step(self) -> None:
+    def _keep_books(self) -> None:
         """Failures are counted before any further device is begun."""
         self._store_outcomes()
         if self._visits and time.monotonic() > self._renewed + self._lease / 4:
             self._queue.renew(list(self._visits), self._lease)
             self._renewed = time.monotonic()
-        if self._orders:
+        known, self._orders = self._orders, self._queue.orders()
+        if self._orders != known:
+            self._review_at = 0.0
+        if self._orders and (began := time.monotonic()) >= self._review_at:
             for rollout in self._rollouts.review():
                 facts = rollout_json(rollout) | {"text": rollout_line(rollout)}
                 self._crew.report("rollout", facts)
-        reviewed, self._orders = self._orders, self._queue.orders()
-        if self._orders and self._orders.keys() <= reviewed.keys():
+            self._review_at = began + min(_SHARE * (time.monotonic() - began), self._lease)
+
+    def _find_work(self) -> None:
+        if self._orders:
             self._queue.wake()
             for sending, doubtful in product((False, True), repeat=2):
                 self._begin(sending, doubtful)
@@ -130,6 +137,7 @@ class Roller:
         for _ in ended:
             _, turn, end = self._ended.popleft()
             if end.state in FAILED and end.state is not turn.state:
+                self._review_at = 0.0
                 facts = {"name": turn.name, "state": end.state, "reason": end.reason}
                 self._crew.report("update", {"rollout": turn.rollout, **facts})
 

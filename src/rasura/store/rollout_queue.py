@@ -8,7 +8,18 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, and_, bindparam, case, or_, select, tuple_, update
+from sqlalchemy import (
+    Boolean,
+    ColumnElement,
+    and_,
+    bindparam,
+    case,
+    func,
+    or_,
+    select,
+    tuple_,
+    update,
+)
 
 from rasura.protocol.record import CLOCK_SKEW, Stage
 from rasura.protocol.waves import OPEN, Fate, Phase, Policy
@@ -101,27 +112,32 @@ class Queue:
             *(_m.rollout, _m.device_id, devices.c.name, PORT_URL, _m.state, _m.reason, _m.again),
             *(_m.tries, _m.silent_since, _m.missed_at.is_not(None), _m.due_at),
         ).join_from(members, devices, devices.c.device_id == _m.device_id)
+        # The others are few among many that are due, so keep the planner off the index of dates.
+        due_at = _m.due_at if sending and not doubtful else _m.due_at + 0
         query = query.where(
-            self._is_due(sending),
-            _m.missed_at.is_not(None) == doubtful,
+            due_at <= self._clock(),
+            _has_work(sending),
+            _m.missed_at > 0 if doubtful else func.coalesce(_m.missed_at, 0) == 0,
             devices.c.stage == Stage.ENROLLED,
         )
-        query = page = query.order_by(_m.due_at, _m.device_id).limit(_PAGE_ROWS)
+        query = page = query.order_by(due_at, _m.device_id).limit(_PAGE_ROWS)
         while True:
             with self._database.reading() as connection:
                 rows = connection.execute(page).all()
-            yield from decode(query, rows, lambda r: Turn(*r[:4], Fate(r[4]), *r[5:-1]))
+            yield from decode(
+                query, rows, lambda r: Turn._make(r[:-1])._replace(state=Fate(r.state))
+            )
             if len(rows) < _PAGE_ROWS:
                 return
             last = rows[-1].due_at, rows[-1].device_id
-            page = query.where(tuple_(_m.due_at, _m.device_id) > last)
+            page = query.where(tuple_(due_at, _m.device_id) > last)
 
     def claim(
         self, turns: Sequence[Turn], holder: bytes, seconds: float, *, sending: bool
     ) -> list[Turn]:
         """Return those of one roll-out's that are still due. They are the holder's for a while."""
         chosen = _m.rollout == turns[0].rollout, _m.device_id.in_([t.device_id for t in turns])
-        taking = update(members).where(*chosen, self._is_due(sending))
+        taking = update(members).where(*chosen, _m.due_at + 0 <= self._clock(), _has_work(sending))
         taking = taking.values(holder=holder, due_at=self._clock() + min(seconds, LONGEST_PAUSE))
         if sending:
             taking = taking.values(state=Fate.SENDING)
@@ -143,7 +159,9 @@ class Queue:
             name: case((stays_lost, _m[name]), else_=bindparam(f"new_{name}"))
             for name in ("state", "reason")
         }
-        recovered = bindparam("is_confirmed")  # so that a later failure counts afresh
+        recovered = bindparam(
+            "is_confirmed", type_=Boolean
+        )  # so that a later failure counts afresh
         values["excused"] = case((recovered, False), else_=_m.excused)
         rows = []
         for holder, device_id, outcome in outcomes:
@@ -155,10 +173,10 @@ class Queue:
         with taking_turns(self._database) as connection:
             connection.execute(update(members).where(*its).values(values), rows)
 
-    def _is_due(self, sending: bool) -> ColumnElement[bool]:
-        """Even while paused, find out whether a transfer that was broken off has led to a trial."""
-        paused = _m.rollout.in_(select(_r.id).where(_r.state == Phase.PAUSED))
-        if sending:
-            return and_(_m.due_at <= self._clock(), ~_HOLDS_IT, ~paused)
-        broken_off = and_(_m.state == Fate.SENDING, paused)
-        return and_(_m.due_at <= self._clock(), or_(_HOLDS_IT, broken_off))
+
+def _has_work(sending: bool) -> ColumnElement[bool]:
+    """Even while paused, find out whether a transfer that was broken off has led to a trial."""
+    paused = _m.rollout.in_(select(_r.id).where(_r.state == Phase.PAUSED))
+    if sending:
+        return and_(~_HOLDS_IT, ~paused)
+    return and_(_m.state.in_((Fate.SENDING, Fate.STAGED, Fate.LOST)), or_(_HOLDS_IT, paused))

@@ -109,16 +109,18 @@ class Rollouts:
         self, number: int, states: Collection[Fate] = tuple(Fate), after: str = ""
     ) -> Iterator[Member]:
         """Yield its devices by name, but for those that were removed. No transaction is held."""
-        query = select(devices.c.name, _m.wave, _m.state, _m.reason).join(members, _ITS_RECORD)
-        query = query.where(_m.rollout == number, _m.state.in_(states)).order_by(devices.c.name)
-        while True:
+        in_order = select(devices.c.name, devices.c.device_id).order_by(devices.c.name)
+        while True:  # a page of the fleet at a time, since only that has an index of names
+            some = in_order.where(devices.c.name > after).limit(_PAGE_ROWS).subquery()
+            its = and_(_m.rollout == number, _m.device_id == some.c.device_id)
+            query = select(some.c.name, _m.wave, _m.state, _m.reason).outerjoin(members, its)
             with self._database.reading() as connection:
-                rows = connection.execute(query.where(devices.c.name > after).limit(_PAGE_ROWS))
-                page = decode(query, rows, lambda r: Member(r[0], r[1], Fate(r[2]), r[3]))
-            yield from page
-            if len(page) < _PAGE_ROWS:
+                rows = connection.execute(query.order_by(some.c.name)).all()
+            wanted = (row for row in rows if row.state in states)
+            yield from decode(query, wanted, lambda r: Member(r[0], r[1], Fate(r[2]), r[3]))
+            if len(rows) < _PAGE_ROWS:
                 return
-            after = page[-1].name
+            after = rows[-1].name
 
     def pause(self, number: int | None = None) -> Rollout:
         with self._changing(number) as (connection, rollout):
@@ -190,7 +192,7 @@ def _read(
         return Rollout(
             *(row.id, row.version, row.group_name, Policy(**row.policy), Phase(row.state)),
             *(row.reason, row.wave, row.started_at, row.wave_started_at, row.ended_at),
-            [Count(wave, board, Fate(fate), *rest) for wave, board, fate, *rest in rows],
+            [Count(r[0], r[1], Fate(r[2]), r[3], r[4]) for r in rows],
         )
 
     return decode(query, connection.execute(query).all(), rollout)
@@ -312,7 +314,8 @@ def _end_alert(connection: Connection, rollout: Rollout, now: float) -> float | 
         return None
     _set(connection, rollout, alert=None)
     ending = update(alerts).where(alerts.c.id == alert).values(ended_at=now)
-    return connection.scalar(ending.returning(alerts.c.raised_at))
+    raised_at: float | None = connection.scalar(ending.returning(alerts.c.raised_at))
+    return raised_at
 
 
 def _settle(connection: Connection, fate: Fate, reason: Any, *whom: ColumnElement[bool]) -> int:

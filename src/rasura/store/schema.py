@@ -313,7 +313,7 @@ rollout_devices = Table(
     Column("device_id", LargeBinary, primary_key=True),
     Column("board", Text, nullable=False),
     Column("wave", Integer, nullable=False),
-    Column("state", Text, nullable=False),
+    Column("state", Text, nullable=False, index=True),
     Column("reason", Text, nullable=False),
     Column("excused", Boolean, nullable=False, server_default=false()),
     Column("again", Boolean, nullable=False),

@@ -93,7 +93,8 @@ def status(
             [Fate.SKIPPED],
             [Fate.CONFIRMED],
         )
-        found = itertools.chain.from_iterable(rollouts.members(number, each) for each in order)
+        present = (fates for fates in order if any(map(shown[0].devices.get, fates)))
+        found = itertools.chain.from_iterable(rollouts.members(number, each) for each in present)
         rows = [
             (name, wave or "", *rest) for name, wave, *rest in itertools.islice(found, MOST_ROWS)
         ]

@@ -139,7 +139,7 @@ def _add_rollouts() -> None:
         sa.Column("device_id", sa.LargeBinary, primary_key=True),
         sa.Column("board", sa.Text, nullable=False),
         sa.Column("wave", sa.Integer, nullable=False),
-        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("state", sa.Text, nullable=False, index=True),
         sa.Column("reason", sa.Text, nullable=False),
         sa.Column("excused", sa.Boolean, nullable=False, server_default=sa.false()),
         sa.Column("again", sa.Boolean, nullable=False),
