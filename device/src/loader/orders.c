@@ -147,6 +147,14 @@ RASURA_NOINLINE rasura_status rasura_update_fall_back(const rasura_loader *loade
                : RASURA_ERROR_NOT_FOUND;
 }
 
+RASURA_NOINLINE rasura_status rasura_update_retry(const rasura_loader *loader)
+{
+    rasura_update self;
+    rasura_update_load(&self, loader);
+    return self.state.phase >= PHASE_SWAPPING ? rasura_update_resume(&self)
+                                              : RASURA_ERROR_NOT_FOUND;
+}
+
 /* A journal that cannot count the boot could not record a return either, so the image starts. */
 RASURA_NOINLINE void rasura_update_before_start(const rasura_loader *loader)
 {

@@ -21,6 +21,7 @@ typedef struct rasura_session {
     uint8_t listener; /* a rasura_listener */
     uint8_t job;      /* a rasura_job, which only a visit can have */
     uint8_t proved;   /* the whole device has been proved erased during this visit */
+    uint8_t retries;  /* of a move between slot and staging that has failed */
     union {
         rasura_erasure erasure;
         rasura_install install;

@@ -185,7 +185,7 @@ rasura_status rasura_update_resume(rasura_update *update)
         if (has_arrived(update, &record->release)) {
             return arrive(update, record);
         }
-        if (state->phase != PHASE_SWAPPING) { /* a plain copy, which the next reset tries again */
+        if (state->phase != PHASE_SWAPPING) { /* a plain copy, which can be tried again */
             RASURA_TRY(enter(update, (rasura_phase)state->phase));
             return RASURA_ERROR_DIGEST;
         }

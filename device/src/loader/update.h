@@ -82,6 +82,9 @@ rasura_status rasura_update_obey(const rasura_loader *loader);
 /* For a slot that has failed its check. Returns OK if the old image is back. */
 RASURA_MUST_CHECK rasura_status rasura_update_fall_back(const rasura_loader *loader);
 
+/* For a retired slot. Returns OK if a move had failed, and has now been seen through. */
+RASURA_MUST_CHECK rasura_status rasura_update_retry(const rasura_loader *loader);
+
 /* Before the slot starts: on trial, counts the boot and arms the watchdog. */
 void rasura_update_before_start(const rasura_loader *loader);
 

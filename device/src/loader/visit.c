@@ -14,6 +14,10 @@ enum {
 };
 #define IDLE_BYTES UINT32_C(65536)
 
+enum {
+    MOST_RETRIES = 10 /* or flash that has failed in one place would be worn out in all */
+};
+
 typedef struct visit {
     rasura_frame frame;
     rasura_mailbox mailbox;
@@ -26,10 +30,15 @@ static rasura_status check_slot(const rasura_device *device)
     return rasura_marks_after_check(device, rasura_install_check(device));
 }
 
-/* With no verifier to see to it, a slot that has changed gives way to the image before. */
-static int may_start_unattended(const rasura_loader *loader)
+/* With no verifier to see to it, a slot that has changed gives way to the image before. A sagging
+ * supply can fail a write and cause no reset, so a move is also tried again after each wait. */
+static int may_start_unattended(const rasura_loader *loader, rasura_session *session)
 {
     const rasura_status status = check_slot(loader->device);
+    if (STAGES(loader) && status == RASURA_ERROR_NOT_FOUND && session->retries < MOST_RETRIES) {
+        session->retries++;
+        return rasura_update_retry(loader) == RASURA_OK;
+    }
     return status == RASURA_OK || (STAGES(loader) && status == RASURA_ERROR_DIGEST &&
                                    rasura_update_fall_back(loader) == RASURA_OK);
 }
@@ -230,7 +239,7 @@ static void attend(visit *self, int heard)
                                                  : await_frame(self, IDLE_MS, IDLE_MS, IDLE_BYTES);
         if (!heard) {
             move_to(self, loader->baud);
-            if (may_start_unattended(loader)) {
+            if (may_start_unattended(loader, &self->session)) {
                 return;
             }
         }
@@ -251,7 +260,7 @@ static void receive_visit(const rasura_loader *loader, uint16_t listen_ms)
     self.mailbox.answered = 1;
     self.mailbox.outcome = RASURA_ERROR_STATE;
     int heard = listen_ms && await_frame(&self, listen_ms, STIRRED_MS, STIRRED_BYTES);
-    if (!heard && may_start_unattended(loader)) {
+    if (!heard && may_start_unattended(loader, &self.session)) {
         /* The UART has listened all through the hash, at no cost in time. */
         heard = listen_ms && await_frame(&self, 0, STIRRED_MS, STIRRED_BYTES);
         if (!heard) {

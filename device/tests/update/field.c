@@ -61,7 +61,10 @@ static int receive(void *context, uint16_t timeout_ms)
         return line.bytes[line.taken++];
     }
     if (timeout_ms >= GIVES_UP_MS) {
-        longjmp(stuck, 1);
+        if (!field.waits) {
+            longjmp(stuck, 1);
+        }
+        field.waits--;
     }
     return -1;
 }

@@ -32,6 +32,7 @@ typedef struct fielded {
     int running;       /* which release, or 0 */
     uint32_t watchdog; /* as armed at this boot */
     unsigned feedings;
+    unsigned waits; /* how often a loader with nothing to start may still wait for a verifier */
 } fielded;
 
 typedef struct parcel {

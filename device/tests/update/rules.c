@@ -278,6 +278,36 @@ static void a_swap_erases_once_each_sector_that_an_image_reaches(void)
     }
 }
 
+static unsigned failures;
+
+static rasura_status fail_in_the_slot(void *context, uint8_t *page)
+{
+    const rasura_region *slot = &field_device.slot;
+    if (failures && page == slot->start + slot->length / 2) {
+        failures--;
+        return RASURA_ERROR_HARDWARE;
+    }
+    return erase(context, page);
+}
+
+static void a_move_that_fails_with_no_reset_is_tried_again_but_not_for_ever(void)
+{
+    rasura_port *port = (rasura_port *)field_device.port;
+    erase = port->erase;
+    port->erase = fail_in_the_slot;
+    field.waits = 100;
+    failures = 4;
+    try_out(NEW);
+    CHECK(!failures && field.watchdog == FIELD_WATCHDOG_SECONDS);
+
+    failures = 100;
+    CHECK(rasura_updater_reject(&field.updater) == RASURA_OK && field_boot() == 0);
+    CHECK(failures > 80);
+    failures = 2;
+    field.waits = 1;
+    CHECK(field_boot() == OLD && reports(RASURA_MARK_REVERTED, RASURA_SETBACK_REJECTED));
+}
+
 static void a_download_goes_on_after_a_restart_and_takes_pieces_in_order(void)
 {
     rasura_updater *updater = &field.updater;
@@ -395,6 +425,7 @@ int main(void)
         a_spoiled_slot_gives_way_only_as_the_security_number_allows,
         only_a_restore_clears_what_an_update_finds,
         a_swap_erases_once_each_sector_that_an_image_reaches,
+        a_move_that_fails_with_no_reset_is_tried_again_but_not_for_ever,
         a_download_goes_on_after_a_restart_and_takes_pieces_in_order,
         a_spoiled_or_cancelled_download_costs_no_order,
         replayed_requests_cannot_wear_staging_out,
