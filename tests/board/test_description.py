@@ -183,3 +183,15 @@ def test_the_main_bank_of_ram_is_filled_first_and_small_regions_are_counted(tiny
     ]
     assert [part.name for part in board.other_regions] == ["options", "backup"]
     assert board.writable_bytes == tiny.writable_bytes + 0x1_0000 + 96
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "said"),
+    [
+        ("nrf5340", "a000, length = 0x06000", "a000, length = 0x04000", "a multiple of three"),
+        ("soc", "\ndata ", "\nstaging = {address=0x1003_0000, length=0x8000}\ndata ", "restart"),
+    ],
+)
+def test_staging_is_refused_where_a_trial_could_not_work(name, old, new, said, tmp_path):
+    with pytest.raises(InputError, match=said):
+        parse_board(load_board(name).text.replace(old, new), tmp_path / "board.toml")

@@ -38,6 +38,11 @@ def check_buildable(board: Board) -> None:
         )
     if board.has_secure_world and board.cpu.name == "cortex-m23":
         refuse("the secure world's gate needs Armv8-M Mainline, which a cortex-m23 lacks")
+    if board.stages_updates and board.cpu.arch == "riscv":
+        refuse(
+            f"an application on a {board.cpu.name} cannot restart it, so no trial would ever end: "
+            "leave the staging region out"
+        )
     has_sau = board.has_secure_world and not dict(board.settings).get("without_sau")
     if has_sau and len(board.ram_banks) > _SAU_BANKS:
         refuse(
@@ -156,8 +161,13 @@ def _check_trustzone(board: Board) -> None:
         refuse(f"a {board.cpu.name} has no TrustZone")
     elif len(board.having(Role.KEPT)) > 1:
         refuse("a board with TrustZone can have only one kept region")
-    if not all(board.flash.is_border(part.address + part.length // 2) for part in checkpoints):
-        refuse("the checkpoint region needs an even number of pages, for two slots")
+    slots = 3 if board.stages_updates else 2
+    edges = (part.address + n * part.length // slots for part in checkpoints for n in range(slots))
+    if not all(map(board.flash.is_border, edges)):
+        refuse(
+            "the checkpoint region needs an even number of pages, for two slots, "
+            "or with staging a multiple of three"
+        )
 
 
 def _check_probe(board: Board) -> None:
