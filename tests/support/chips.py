@@ -84,6 +84,11 @@ class Chip:
     def runs(self, content):
         return self.slot == content.ljust(POCKET.slot.length, b"\xff")
 
+    def spoil_old_image(self):
+        """Its copy starts at the second page of staging, which follows the slot."""
+        with _TURN:
+            self._c.chip_slot(self._chip)[POCKET.slot.length + POCKET.flash.page_bytes] ^= 1
+
     def answer(self, request, *, own=False):
         """Return None for silence."""
         with _TURN:

@@ -119,10 +119,15 @@ def challenge(
 
 
 class Interview:
-    """The questions of one visit, which began at `since`. Nothing here commits a verdict."""
+    """The questions of one visit, which began at `since`. Nothing here commits a verdict.
 
-    def __init__(self, device: Device, terms: Terms, since: float) -> None:
-        self._device, self._terms, self._since = device, terms, since
+    With no lock on the slot, a restart that was asked for `restart_grace` seconds ago still counts.
+    """
+
+    def __init__(
+        self, device: Device, terms: Terms, since: float, *, restart_grace: float = 0
+    ) -> None:
+        self._device, self._terms, self._since, self._grace = device, terms, since, restart_grace
         self._asks: list[Ask] = []
         #: Who answered the last knock, and the boot whose key answered the last question.
         self.listener: Listener | None = None
@@ -196,7 +201,7 @@ class Interview:
 
         A slot that is not locked may have changed since any other.
         """
-        allowed = share * self._terms.max_boot_age if self._device.board.locks_slot else 0
+        allowed = share * self._terms.max_boot_age if self._device.board.locks_slot else self._grace
         return max(allowed, now - self._since)
 
     def _hear(self, install_id: bytes | None) -> Conversation[Outcome]:

@@ -40,6 +40,8 @@ _UNDONE = {
     35: "the slot did not hold it after the swap",
     36: "the slot failed its check later",
 }
+#: The trial has failed, and the new image stays, unconfirmed.
+NO_WAY_BACK = 37
 _REFUSED: dict[int, str] = {
     Status.MALFORMED: "the package is malformed",
     Status.SIGNATURE: "its release key has not signed that",
@@ -51,10 +53,12 @@ _REFUSED: dict[int, str] = {
 
 def was_undone(setback: int) -> bool:
     """Whether the new image went into the slot and came out again."""
-    return setback >= min(_UNDONE)
+    return setback >= min(_UNDONE) and setback != NO_WAY_BACK
 
 
 def setback_words(setback: int, version: str) -> str:
+    if setback == NO_WAY_BACK:
+        return "its trial failed, and the firmware before it was too damaged to go back to"
     if was_undone(setback):
         return f"its update to {version} was undone: {_UNDONE.get(setback, f'cause {setback}')}"
     cause = _REFUSED.get(setback) or RefusedError(setback).explanation

@@ -9,7 +9,7 @@ from typing import Any
 from rasura.protocol.appraisal import Finding
 from rasura.protocol.attestation import Evidence
 from rasura.protocol.record import Device, Verdict
-from rasura.protocol.staging import was_undone
+from rasura.protocol.staging import NO_WAY_BACK, was_undone
 
 NOTHING_PENDING: dict[str, Any] = {
     **dict.fromkeys(("pending_id", "pending_digest", "pending_count")),
@@ -45,9 +45,12 @@ def installs_in(device: Device, finding: Finding, evidence: Evidence) -> dict[st
 
     digest = device.pending_digest if ours else evidence.measurement
     changed = seen != device.install_id
-    if evidence.on_trial and changed:
+    stranded = evidence.setback == NO_WAY_BACK
+    # An image that stayed takes orders. One that waits keeps its id, and would go back to this.
+    superseded = stranded and device.pending_count == count
+    if evidence.on_trial and changed and not superseded:
         trial = {"pending_id": seen, "pending_digest": digest, "pending_count": count - 1}
-        return trial | NO_ERASURE | {"on_trial": True, "setback": None}
+        return trial | NO_ERASURE | {"on_trial": True, "setback": NO_WAY_BACK if stranded else None}
 
     spent = device.pending_count is not None and count > device.pending_count
     learned = dict(NOTHING_PENDING) if spent else {}
@@ -56,7 +59,9 @@ def installs_in(device: Device, finding: Finding, evidence: Evidence) -> dict[st
         learned["erased_by_order"] = evidence.restored
     elif finding.running:
         learned["install_digest"] = finding.running.slot_sha256
-    if (spent or changed) and not ours:
+    if ours and spent:
+        learned["setback"] = None
+    elif (spent or changed) and not ours:
         learned["setback"] = evidence.setback or None
         learned |= NO_ERASURE if was_undone(evidence.setback) else {}
     return learned

@@ -62,7 +62,7 @@ class Confirmed:
             return Effect(device)
         floor = max(device.security_number, self.release.security)
         device = replace(device, install_id=self.install_id, install_digest=device.pending_digest)
-        device = replace(next_turn(device), security_number=floor, **NOTHING_PENDING)
+        device = replace(next_turn(device), security_number=floor, setback=None, **NOTHING_PENDING)
         said = f"installed release {self.release.version}"
         return Effect(device, Event(now, "install", Verdict.NONE, said, {"after_proof": False}))
 

@@ -38,6 +38,7 @@ from rasura.protocol.ordering import action_for, is_ordered, issue, load, swap_s
 from rasura.protocol.record import Device, Reference, Stage, Verdict
 from rasura.protocol.shipment import Course, Shipment, check_staged
 from rasura.protocol.staging import (
+    NO_WAY_BACK,
     Cargo,
     Staged,
     StagingKey,
@@ -61,6 +62,8 @@ _SENDING = "sending the package"
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 4.0
 #: How long an update may stand still, beyond any swap and trial, before `follow` leaves it.
 _PATIENCE_SECONDS = 60
+#: How long a swap, a restart and joining a network may take, for that boot to count as fresh.
+_RESTART_SECONDS = 600
 #: Refusals that the next attestation clears up, as after a restart in mid-transfer.
 _PASSING = (Status.STATE, Status.STALE, Status.SIGNATURE, Status.DIGEST, Status.ADDRESSEE)
 
@@ -178,6 +181,7 @@ class _Stage:
 
     def take(self, may_begin: bool, again: bool) -> Conversation[tuple[State, str]]:
         was_ordered = is_ordered(self.device, self._shipment) and not self.device.erased_by_order
+        insists = again and self.device.setback == NO_WAY_BACK
         if end := (yield from self._attest()):
             return end
         device, restoring = self.device, bool(self._shipment.consent)
@@ -189,6 +193,9 @@ class _Stage:
         ):
             return end
         confirming = self.ordered = device.on_trial and self._runs_it and not restoring
+        if confirming and device.setback == NO_WAY_BACK and not insists:
+            failure = setback_words(NO_WAY_BACK, self._release.version)
+            return State.DISTRUSTED, f"{failure}; install another release, or this again to keep it"
         if self._in_rom:
             return State.WAITING, "its application has yet to start"
         try:
@@ -238,7 +245,8 @@ class _Stage:
         Where every verdict costs a restart, none is asked for while the record still holds.
         """
         device, self.began = self.device, (yield Now())
-        interview = Interview(device, self._terms, self.began)
+        grace = _RESTART_SECONDS if device.pending_count is not None else 0
+        interview = Interview(device, self._terms, self.began, restart_grace=grace)
         found = yield from interview.hear_listener()
         if isinstance(found, Attested) and not found.finding.evidence:
             yield Pause(_FIRST_PAUSE)  # a restart in mid-question looks like a refusal
