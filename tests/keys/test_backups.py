@@ -48,7 +48,8 @@ def age_tool(*arguments):
 
 
 def test_a_backup_hides_every_secret_and_gives_all_of_them_back(site, cli, work):
-    (site.home / "web.token").write_text("of the page")
+    for name in "web.token", "party.token", "token.key":
+        (site.home / name).write_text("deleted later, perhaps since it leaked")
     (site.home / "commands.json").write_text("{}")
     assert cli("key", "backup", "file", "--json").json["holds_release_key"]
     made = cli("status", "--json").json["unsaved"]["since"]
@@ -58,8 +59,12 @@ def test_a_backup_hides_every_secret_and_gives_all_of_them_back(site, cli, work)
         pyrage.passphrase.decrypt(data, PHRASE)
     )
 
-    assert cli("key", "recover", "file", "--home", "new", "--json").json["goes_back_to"] == made
-    for name in "verifier.key", "release.key", "release.key.pub", "web.token":
+    said = " ".join(cli("key", "recover", "file", "--home", "new").stdout.split())
+    assert (made in said, "token.key is back" in said) == (True, True)
+    assert not list(work.glob("new/*.token"))
+    again = cli("key", "recover", "file", "--home", "again", "--json").json
+    assert (again["goes_back_to"], again["restored_keys"]) == (made, ["release.key", "token.key"])
+    for name in "verifier.key", "release.key", "release.key.pub", "token.key":
         assert (work / "new" / name).read_bytes() == (site.home / name).read_bytes()
     assert [each.name for each in work.glob("new/commands*")] == ["commands.json.saved"]
     with Verifier("new") as new:

@@ -28,9 +28,9 @@ PASSPHRASE_VARIABLE = "RASURA_BACKUP_PASSPHRASE"
 #: A backup may come from anywhere, so its commands are kept under a name that nothing runs.
 SAVED_COMMANDS = "commands.json.saved"
 #: What a backup holds beside the database, if the home has it: its name there, and in the archive.
+#: The bearer tokens are left out: one is revoked by deleting it, and a recovery would undo that.
 FILES = {
     **{name: name for name in (SEED_FILE, SECRET_FILE, PUBLIC_FILE, TOKEN_KEY_FILE)},
-    **{name: name for name in ("web.token", "party.token")},
     "commands.json": SAVED_COMMANDS,
 }
 #: A passphrase, what asks for one, or None for that of the environment.

@@ -24,6 +24,11 @@ NewFile = Annotated[Path, typer.Argument(metavar="FILE", help="A new file.", rea
 PassphraseFile = Annotated[
     Path | None, option("FILE", "Holds it. Default: $RASURA_BACKUP_PASSPHRASE, or ask.")
 ]
+#: The keys that a home can do without, and so may have been rid of on purpose.
+_DISPENSABLE = {
+    "release.key": "If you had moved it away or replaced it, do so again.",
+    "token.key": "If you had deleted it since it leaked, do so again.",
+}
 
 
 @command("key", "generate")
@@ -140,6 +145,7 @@ def recover(
 
     if in_place == (file is not None):
         raise UsageError("usage", "name the backup to recover, or give --in-place")
+    lacking = [name for name in _DISPENSABLE if not (context.home / name).exists()]
     if file:
         Verifier.recover(
             file,
@@ -156,15 +162,15 @@ def recover(
     count = sum(home.fleet.summary().verdicts.values())
     lines = [
         f"Recovered {context.home}{f' as it was at {date}' if date else ''}; devices: {count}.",
-        "Repeat any `release add`, `release revoke` and `device revoke` made since, `device adopt`",
-        "what was enrolled since, and then run `attest --all`.",
+        "Repeat any `key use`, `release add`, `release revoke` and `device revoke` made since,",
+        "`device adopt` what was enrolled since, and then run `attest --all`.",
     ]
+    restored = [name for name in lacking if (context.home / name).exists()]
+    lines += [f"{name} is back from the backup. {_DISPENSABLE[name]}" for name in restored]
     if file and (saved := context.home / SAVED_COMMANDS).exists():
         lines.append(f"If the reset commands in {saved} suit this machine, drop its `.saved`.")
-    context.show(
-        {"home": context.home, "goes_back_to": date, **standings_json(home.fleet.standings())},
-        "\n".join(lines),
-    )
+    shown = {"home": context.home, "goes_back_to": date, "restored_keys": restored}
+    context.show(shown | standings_json(home.fleet.standings()), "\n".join(lines))
 
 
 def _passphrase(context: Context, file: Path | None, *, new: bool = False) -> "Passphrase":
