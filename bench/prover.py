@@ -113,7 +113,8 @@ class Prover(Record):
         if request[0] == Kind.GENERATION:
             status = c.rasura_authority_advance(authority, message)
         else:
-            status = c.rasura_attest(authority, self.install_id, message)
+            condition = ffi.new("rasura_condition *")  # locked, and with no marks
+            status = c.rasura_examine(authority, self.install_id, condition, message)
         return RefusedError(-status) if status else bytes(ffi.buffer(mailbox, message.length))
 
 

@@ -18,11 +18,11 @@ from rasura.native.xmss import XmssTree
 from rasura.protocol.generations import MINUTES_AN_ERA, minute_of, number_after
 from rasura.protocol.identity import KeyType
 from rasura.protocol.signing import HssKey, certify, is_own_key, root_key, working_key
-from rasura.store import traces
 from rasura.store.database import Database
-from rasura.store.recovery import last_recovery
+from rasura.store.recovery import last_recovery, recover
 from rasura.store.rows import decode
 from rasura.store.schema import generations
+from rasura.store.traces import Trace
 from rasura.store.trees import cached_tree
 
 TREES_FOLDER = "trees"
@@ -31,6 +31,7 @@ _RESERVE_SHARE = 8
 #: With fewer signatures than this, a conversation waits for the next key.
 _A_CONVERSATION = 16
 _SUBTREE = 1024
+_LOST = "the home was put back from a snapshot, or a copy of it has signed on this machine"
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Keyring:
     def __init__(
         self, database: Database, seed: bytes, folder: Path, surroundings: Surroundings
     ) -> None:
-        self.database, self.seed = database, seed
+        self.database, self.seed, self.clock = database, seed, surroundings.clock
         self._folder, self._surroundings = folder, surroundings
         self._opened: dict[KeyType, SigningKey] = {}
 
@@ -190,7 +191,9 @@ class SigningKey:
         self.certificate: bytes = row.certificate
         self.root_key: bytes = row.root_key
         self._first_leaf: int = row.first_leaf
-        self._key = private
+        self._key, name = private, f"{self.type} {self.generation}"
+        self._spent = Trace(keyring.seed, "spent", name)
+        self._committed = Trace(keyring.seed, "committed", name)
 
     def reserve(self, count: int) -> "Lease | None":
         """Spend `count` indices, durably, or return None if there are not that many.
@@ -212,9 +215,16 @@ class SigningKey:
             if stop is None:
                 return None
             indices = range(stop - count, stop)
-            if not traces.spend(self.keyring.seed, f"{self.type} {self.generation}", indices):
+            lost = self._committed.reaches(indices.start)
+            if doubted := lost or self._spent.reaches(indices.start):
                 connection.execute(this.values(retired=True))
-                return None
+            else:
+                self._spent.note(indices)
+        if lost:  # so were the devices' own indices, and their answers may have been recorded
+            recover(database, self.keyring.clock(), _LOST)
+        if doubted:
+            return None
+        self._committed.note(indices)
         return Lease(self, indices, self._sign_at)
 
     def sign(self, message: bytes) -> bytes:

@@ -10,7 +10,6 @@ but never ahead.
 
 import contextlib
 import ctypes
-import logging
 import os
 import re
 import struct
@@ -25,7 +24,7 @@ from sqlalchemy import Connection, delete, select, text
 from rasura.store.database import Database, Transaction
 from rasura.store.engines import OutageError
 from rasura.store.keyfile import linux_call, new_file
-from rasura.store.recovery import forget, last_recovery
+from rasura.store.recovery import forget, last_recovery, recover
 from rasura.store.schema import marks
 
 FOLDER = "mark"
@@ -77,6 +76,14 @@ class Mark:
                 with self._database.pretending() as connection:
                     forget(connection, self._clock(), cause)
 
+    def take_as_founder(self) -> None:
+        """Let this home count as the fleet's first, whichever opened the database before it."""
+        while self.joined and (name := self._latest()):
+            path = self._folder / str(name)
+            with contextlib.suppress(FileNotFoundError), path.open("r+") as file:  # or renamed
+                file.truncate(len(file.read().removesuffix(_JOINED)))
+                self.joined = False
+
     @contextlib.contextmanager
     def _counting(self, transaction: Transaction) -> Iterator[Connection]:
         if [name.home for name in self._names()] != [self._home]:
@@ -125,13 +132,7 @@ class Mark:
                 if not own and (self._database.is_local or not (found or _is_counted(connection))):
                     self.joined = False
             if cause:
-                with self._database.writing(unmarked=True) as connection:
-                    forget(connection, self._clock(), cause)
-                logging.getLogger("rasura").warning(
-                    "Note: %s, so it has been recovered. No device is trusted until it is "
-                    "attested again; repeat any revocation that it may have missed.",
-                    cause,
-                )
+                recover(self._database, self._clock(), cause, unmarked=True)
             if not own or not sound:
                 own = self._create()
             for name in self._names():

@@ -1,5 +1,6 @@
 """What a database must stop believing once it has gone back in time."""
 
+import logging
 import os
 from dataclasses import dataclass
 
@@ -53,6 +54,17 @@ def last_record(connection: Connection) -> float | None:
 def mark_recovered(database: Database, now: float) -> None:
     with database.writing() as connection:
         forget(connection, now, "the home was recovered from a backup")
+
+
+def recover(database: Database, now: float, cause: str, *, unmarked: bool = False) -> None:
+    """For a home that has found out by itself. The operator is told."""
+    with database.writing(unmarked=unmarked) as connection:
+        forget(connection, now, cause)
+    logging.getLogger("rasura").warning(
+        "Note: %s, so it has been recovered. No device is trusted until it is attested again; "
+        "repeat any revocation that it may have missed.",
+        cause,
+    )
 
 
 def forget(connection: Connection, now: float, cause: str) -> None:
