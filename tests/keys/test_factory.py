@@ -159,6 +159,17 @@ def test_a_record_older_than_a_recovery_may_have_been_used(site, factory, bring,
     assert site.verifier.home.devices.get("public").rewound
 
 
+def test_a_home_that_lost_its_database_imports_the_file_again(site, cli, bring, tmp_path):
+    site.verifier.close()
+    (site.home / "rasura.db").unlink()
+    assert cli("key", "recover", "--in-place").status == bring("all", "--dry-run").status == 0
+
+    (site.home / "release.key").unlink()
+    (site.home / "release.key.pub").rename(old := tmp_path / "old.pub")
+    assert "`rasura key use OLD.pub`" in bring("all").stderr
+    assert cli("key", "use", old).status == bring("all").status == 0
+
+
 def test_a_damaged_public_key_locks_no_device(operator):
     root = next(iter(operator.roots.values())).hex().encode()
     with pytest.raises(InputError, match="checksum"):

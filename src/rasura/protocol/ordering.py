@@ -1,7 +1,5 @@
 """The order for a staged update, which is the same whoever brings it to the ROM."""
 
-from dataclasses import replace
-
 from rasura.board import Board
 from rasura.errors import StateError, UnreachableError
 from rasura.protocol.conversation import (
@@ -14,7 +12,6 @@ from rasura.protocol.conversation import (
     NewInstallId,
 )
 from rasura.protocol.install import InstallFlags, install_terms
-from rasura.protocol.package import Package, Purpose, consent
 from rasura.protocol.record import Device
 from rasura.protocol.shipment import Shipment
 from rasura.protocol.staging import Action, Cargo, Trial, cargo_of, update_order
@@ -32,13 +29,9 @@ def is_ordered(device: Device, shipment: Shipment) -> bool:
 
 
 def load(device: Device, shipment: Shipment) -> Conversation[Cargo]:
-    """For a restore, the consent's signature takes the place of the package's."""
-    package: Package = yield FindPackage(device, shipment.release.version)
     if shipment.consent:
-        device_id, subject = device.credentials.device_id, cargo_of(package).subject
-        statement = consent(Purpose.RESTORE, device_id, device.order_count, subject)
-        package = replace(package, signature=shipment.consent(statement))
-    return cargo_of(package)
+        return cargo_of(shipment.consent(device.order_count))
+    return cargo_of((yield FindPackage(device, shipment.release.version)))
 
 
 def issue(

@@ -47,6 +47,8 @@ class Deed(NamedTuple):
         mac_at, key = _ANSWER.offset("mac"), credentials.mac_key or b""
         covered = self.reply[_ANSWER.offset("device_id") : mac_at]
         check_mac(key, Kind.READ_RECORD, self.question, covered, self.reply[mac_at:])
+        if self.device_id != credentials.device_id:  # which a consent would then name
+            raise VerificationError("bad-mac", "the answer is in the name of another device")
         if self.order_count == UNREADABLE:
             raise VerificationError("unreadable-state", "the ROM cannot read whose the device is")
         return self

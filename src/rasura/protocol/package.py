@@ -62,7 +62,7 @@ class Package:
         manifest = _MANIFEST.pack(
             heading=_heading(Purpose.PACKAGE),
             board=board.fingerprint,
-            version=version.encode()[:VERSION_BYTES].decode(errors="ignore").encode(),
+            version=_shortened(version).encode(),
             rank=version_rank(rank or version),
             security_number=security,
             size=payload.size,
@@ -89,7 +89,12 @@ class Package:
         return self.manifest + self.signature + self.image
 
     def is_signed_by(self, key: bytes) -> bool:
-        return verify_slhdsa(key, self.manifest, self.signature)
+        """The key signs other statements too, but none of a manifest's length."""
+        is_manifest = len(self.manifest) == _MANIFEST.size
+        return is_manifest and verify_slhdsa(key, self.manifest, self.signature)
+
+    def is_of(self, version: str) -> bool:
+        return self.version == _shortened(version)
 
     @property
     def version(self) -> str:
@@ -136,6 +141,10 @@ class Package:
 def in_words(image: Image) -> bytes:
     flat = image.flatten()
     return flat + bytes([image.erased_value]) * (-len(flat) % WORD_BYTES)
+
+
+def _shortened(version: str) -> str:
+    return version.encode()[:VERSION_BYTES].decode(errors="ignore")
 
 
 def _heading(purpose: Purpose) -> bytes:

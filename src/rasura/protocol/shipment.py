@@ -6,6 +6,7 @@ from functools import cached_property
 
 from rasura.errors import UsageError
 from rasura.protocol.install import Payload
+from rasura.protocol.package import Package
 from rasura.protocol.record import Device, Reference
 from rasura.protocol.staging import MAX_PIECE_BYTES, MIN_PIECE_BYTES, Trial
 from rasura.protocol.versions import version_rank
@@ -21,8 +22,10 @@ class Shipment:
     release: Reference
     payload: Payload
     allow_downgrade: bool
-    #: For a restore by order. It signs as the device's release key, and a repeat gives the same.
-    consent: Callable[[bytes], bytes] | None = None
+    #: For a device that stages updates, as it was verified under that device's release key.
+    package: Package | None = None
+    #: For a restore by order. Given the order count, it returns that package under a consent.
+    consent: Callable[[int], Package] | None = None
 
     @cached_property
     def has_agent(self) -> bool:

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from rasura.errors import StateError
+from rasura.protocol.release_key import SecretKey
 from rasura.store.backup import FILES, Passphrase, passphrase_from, read_backup, write_backup
 from rasura.store.database import Database
 from rasura.store.devices import Devices
@@ -50,7 +51,7 @@ class Home:
         self.fleet = Fleet(self.database, self.devices, lambda: self.clock())
         self.releases = Releases(self.database)
         self.release_keys = ReleaseKeys(
-            self.database, path, partial(self.releases.sign_all, progress=surroundings.progress)
+            self.database, path, partial(self._greet_first_key, surroundings)
         )
         try:
             seed = read_seed(path / SEED_FILE)
@@ -110,6 +111,17 @@ class Home:
 
     def close(self) -> None:
         self.database.close()
+
+    def _greet_first_key(self, surroundings: Surroundings, key: SecretKey) -> None:
+        """What lies in a shared database may be a worker's, so none of that is signed unasked."""
+        self._mark.take_as_founder()
+        if self.database.is_local:
+            self.releases.sign_all(key, surroundings.progress)
+        elif self.releases.all():
+            logging.getLogger("rasura").warning(
+                "Note: this fleet now has a release key. `release add` again, from its own file, "
+                "each release that newly enrolled devices need."
+            )
 
 
 def create_home(path: Path, url: str | None = None, release_key: bytes | None = None) -> None:

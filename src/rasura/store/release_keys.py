@@ -37,22 +37,33 @@ class ReleaseKeys:
         self._database, self._home, self._on_first = database, home, on_first
 
     def known(self) -> list[bytes]:
-        """Return every key that the home has had. The last is the current one."""
-        with self._database.reading() as connection:
-            return _known(connection)
+        """Return every key that the home is said to have had, oldest first."""
+        listed = self._listed()
+        return [each for each in reversed(self.pinned()) if each not in listed] + listed
+
+    def pinned(self) -> list[bytes]:
+        """Return the keys in the home's own files, which no worker can write: the current first."""
+        own = self.secret()
+        keys = _read(self._home / PUBLIC_FILE, decode_public), own and own.public
+        return list(dict.fromkeys(filter(None, keys)))
 
     def current(self) -> bytes:
         """Return the key that new devices get. A home that has none yet makes one."""
-        written = _read(self._home / PUBLIC_FILE, decode_public)
-        kept = written or ((own := self.secret()) and own.public)
-        listed = (self.known() or self._start(kept or self._first()))[-1]
-        if kept and kept != listed:
+        known, pinned = self._listed(), self.pinned()  # a first key is in its file before the list
+        if known and not pinned:
+            raise StateError(
+                "no-release-key",
+                f"{self._home} has no {PUBLIC_FILE}, and any worker can write the database; "
+                "copy that file from the home that has it, or give it to `rasura key use`",
+            )
+        kept = pinned[0] if pinned else self._first()
+        if kept != (listed := (known or self._start(kept))[-1]):
             raise StateError(
                 "release-key-changed",
                 f"the database names the release key {fingerprint(listed)}, and {self._home} "
                 f"holds {fingerprint(kept)}; say which is right with `rasura key use FILE.pub`",
             )
-        if not written:
+        if not (self._home / PUBLIC_FILE).exists():
             with contextlib.suppress(OSError):  # a folder of mounted secrets is read-only
                 keep_public(self._home, listed)
         return listed
@@ -67,6 +78,10 @@ class ReleaseKeys:
     def secret(self) -> SecretKey | None:
         """Return the private key that lies in the home, if one does."""
         return read_secret(self._home / SECRET_FILE)
+
+    def _listed(self) -> list[bytes]:
+        with self._database.reading() as connection:
+            return _known(connection)
 
     def _start(self, key: bytes) -> list[bytes]:
         with self._database.writing() as connection:

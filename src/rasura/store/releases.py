@@ -1,7 +1,7 @@
 """Firmware that the owner has approved."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -88,9 +88,25 @@ class Releases:
                 f"{fingerprint(key)}; `release add` it again with that key, or as a package",
             )
         package = Package(*signed, in_words(self.image(release)))
-        if not package.is_signed_by(key) or sha256(package.image).digest() != package.digest:
+        if not (
+            package.is_signed_by(key)
+            and package.is_of(release.version)
+            and package.board_fingerprint == board.fingerprint
+            and sha256(package.image).digest() == package.digest
+        ):
             raise _damaged(release)
         return package
+
+    def manifests(self, board: Board, keys: Collection[bytes]) -> list[Package]:
+        """Return, without their images, the packages that these keys have signed for a board."""
+        c = packages.c
+        query = select(c.key, c.manifest, c.signature)
+        query = query.where(c.key.in_(keys), c.fingerprint == board.fingerprint)
+        with self._database.reading() as connection:
+            rows = connection.execute(query)
+            found = decode(query, rows, lambda r: (r.key, Package(r.manifest, r.signature, b"")))
+        signed = (package for key, package in found if package.is_signed_by(key))
+        return [each for each in signed if each.board_fingerprint == board.fingerprint]
 
     def is_signed(self, release: Release, board: Board, key: bytes) -> bool:
         return self._signed(release, board, key) is not None

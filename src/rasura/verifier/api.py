@@ -236,14 +236,18 @@ class Verifier(KeysAndReleases):
         new_owner: bool = False,
         sign: Sign | None = None,
         port: Port | None = None,
+        device_id: bytes | None = None,
     ) -> Standing:
         """Hand a device to another release key, by default the home's. Its present one must `sign`.
 
         For a `new_owner` it is revoked here, and erases all that it holds, its identity too.
+        A worker can change which device has a name; with `device_id`, no other is signed for.
         """
         if new_owner and release_key:
             raise UsageError("usage", "a new owner gives the device a release key by enrolling it")
         device, _ = target = self._target(name, port, *[Stage.REVOKED] * new_owner)
+        if device_id not in (None, device.credentials.device_id):
+            raise StateError("replaced", f"{name} is now the name of another device")
         if not device.credentials.takes_macs:
             raise UsageError("signed-orders", f"{name} takes signed orders, whose key is for life")
         key = None if new_owner else release_key or self.home.release_keys.current()

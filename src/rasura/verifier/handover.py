@@ -11,6 +11,7 @@ from rasura.protocol.envelope import Recipient
 from rasura.protocol.handover import PublicKey, Record, decode_records, encode_records, envelope_of
 from rasura.protocol.identity import KeyType
 from rasura.protocol.record import Device, Stage
+from rasura.protocol.release_key import fingerprint
 from rasura.protocol.signing import root_key
 from rasura.store import handover
 from rasura.store.home import Home
@@ -94,12 +95,18 @@ def import_records(
     records = decode_records(data, manufacturer, Recipient(home.keys.seed))
     types = {record.credentials.options.key_type for record in records}
     ours = {each: root_key(home.keys.seed, each).public_key for each in types}
-    arrivals, release_keys = [], [None, *home.release_keys.known()]
+    arrivals, release_keys = [], home.release_keys.known()
     for record in records:
-        own_root = record.root_key == ours[record.credentials.options.key_type]
-        if not own_root or record.release_key not in release_keys:
+        if record.root_key != ours[record.credentials.options.key_type]:
             raise VerificationError(
                 "other-operator", f"{record.name} is locked to another operator's key"
+            )
+        if record.release_key and record.release_key not in release_keys:
+            raise VerificationError(
+                "unknown-release-key",
+                f"{record.name} obeys the release key {fingerprint(record.release_key)}, which "
+                "this home does not know; if it is a former one of yours, run "
+                "`rasura key use OLD.pub`, import again, and then `key use` the present one",
             )
         try:
             name = check_name(prefix + record.name, "device name")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rasura.authority.release import Sign, signer_for
 from rasura.board import Board
-from rasura.errors import InputError, UsageError, VerificationError
+from rasura.errors import InputError, StateError, UsageError, VerificationError
 from rasura.image import Image, Segment, check_bootable, read_application
 from rasura.protocol.package import Package
 from rasura.protocol.release_key import fingerprint
@@ -71,12 +71,23 @@ def _inherited_security(home: Home, board: Board, version: str, rank: str | None
     """Return a known release's number, or else the highest of the versions before it.
 
     With a lower one, devices would refuse it. With a later version's, they would take old
-    firmware that the number was raised to keep out.
+    firmware that the number was raised to keep out. Only signed manifests count, since workers
+    can write to the database, and a number that a device has confirmed never falls.
     """
-    releases, own = home.releases.all(board), version_rank(rank or version)
-    same = [each for each in releases if each.version == version]
-    before = [each for each in releases if version_rank(each.rank) <= own]
-    return max((each.security for each in same or before), default=0)
+    signed = home.releases.manifests(board, home.release_keys.pinned())
+    listed, own = home.releases.all(board), version_rank(rank or version)
+    proved = [each.security for each in signed if each.is_of(version)]
+    proved = proved or [each.security for each in signed if each.rank <= own]
+    claims = [each for each in listed if each.version == version]
+    claims = claims or [each for each in listed if version_rank(each.rank) <= own]
+    security = max(proved, default=0)
+    if higher := next((each for each in claims if each.security > security), None):
+        raise StateError(
+            "unsigned-security-number",
+            f"release {higher.version} is listed with a security number that no key in "
+            f"{home.path} has signed, as after a change of keys; give --security",
+        )
+    return security
 
 
 def _signer_of(home: Home, package: Package) -> bytes:

@@ -106,20 +106,24 @@ def transfer(
         raise UsageError("usage", "give either --release-key or --new-owner")
     verifier, sign = context.verifier(), signing.sign
     where, key = wiring.applied_to(verifier.port(name), port), None
+    device_id = (device := verifier.home.devices.get(name)).credentials.device_id
+    which = f"{name} ({device_id.hex()})"
     if new_owner:
-        kept = verifier.home.devices.get(name).board.having(Role.KEPT)
+        kept = device.board.having(Role.KEPT)
         stays = "".join(
             f" Its region `{each.name}` stays, unless you `erase` first." for each in kept
         )
-        question = f"Erase {name}, with its data, and let anyone enrol it?{stays}"
+        question = f"Erase {which}, with its data, and let anyone enrol it?{stays}"
         done = f"{name} is blank, and revoked here. `device remove` frees its name."
         done += "".join(f" Its region `{each.name}` was not erased." for each in kept)
     else:
         key = read_release_key(release_key) if release_key else verifier.home.release_keys.current()
-        question = f"Let {name} obey only the release key {fingerprint(key)}?"
+        question = f"Let {which} obey only the release key {fingerprint(key)}?"
         done = f"{name} installs only what the release key {fingerprint(key)} signs."
     if not (yes or where.transport.emulated):
         context.confirm(question)
-    standing = verifier.transfer(name, key, new_owner=new_owner, sign=sign, port=where)
+    standing = verifier.transfer(
+        name, key, new_owner=new_owner, sign=sign, port=where, device_id=device_id
+    )
     shown = {"name": standing.name, "release_key": key and fingerprint(key)}
     context.show(shown | standings_json([standing]), done)
