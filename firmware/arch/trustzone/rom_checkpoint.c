@@ -53,7 +53,9 @@ RASURA_NOINLINE static rasura_status serve(rasura_secure_call *call)
         .storage = BOARD_CHECKPOINT,
         .vault = rasura_vault_within_allowance,
         .vault_context = &store.store,
-        .slot_count = RASURA_STAGES ? 3 : 2, /* a trial holds one back for the install before */
+#if RASURA_STAGES
+        .slot_count = 3, /* a trial holds one back for the install before */
+#endif
         .version = load_le32(call->version),
     };
     rasura_checkpoint checkpoint;
