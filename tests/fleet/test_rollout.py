@@ -92,7 +92,7 @@ def test_a_rollout_outlives_a_worker_the_bridge_the_broker_and_the_database(
     """Up to 8 devices of each wave are on serial ports of `rasura bridge`. The others are behind
     its code for the broker's side, in this process, which is dropped when that bridge is killed.
     """
-    devices, patience = chips(site, broker.url, size), 60 + size / 2
+    devices, patience = chips(site, broker.url, size), 60 + size
     site.release("2.0", POCKET, NEW)
     site.release("3.0", POCKET, image(CRASHES))
     move_store(site.home / "rasura.db", url := postgres.new_database())

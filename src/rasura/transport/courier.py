@@ -94,12 +94,18 @@ class MqttCourier:
             if heard > sent:
                 pause = REPEAT_SECONDS
             if now >= max(heard, sent) + pause:
-                sent, pause = self._send(exchange), min(2 * pause, _SLOWEST_REPEAT * REPEAT_SECONDS)
+                sent = self._send(exchange, only_first=heard <= sent)
+                pause = min(2 * pause, _SLOWEST_REPEAT * REPEAT_SECONDS)
 
-    def _send(self, exchange: _Exchange) -> float:
-        """Publish whatever has no answer yet, and return the time."""
+    def _send(self, exchange: _Exchange, *, only_first: bool = False) -> float:
+        """Publish what has no answer yet, and return the time.
+
+        While nothing at all comes back, one call to each device is enough to find out why.
+        """
+        asked = set[bytes]()
         for ticket, call in exchange.calls.items():
-            if ticket not in exchange.answers:
+            if ticket not in exchange.answers and not (only_first and call.device_id in asked):
+                asked.add(call.device_id)
                 lane = self._session.lane_of(name := call.device_id.hex())
                 topic = self._topic("ask", name, lane)
                 self._session.publish(lane, topic, ticket + call.request, wait=True)

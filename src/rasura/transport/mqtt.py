@@ -6,6 +6,7 @@ Everything goes at QoS 0. Only the two ends know what is stored or answered, so 
 import asyncio
 import contextlib
 import logging
+import math
 import secrets
 import socket
 import threading
@@ -28,8 +29,10 @@ _TIMEOUT_SECONDS = 10
 _KEEPALIVE_SECONDS = 15
 _RETRY_SECONDS = 0.5
 _WAITING_MESSAGES = 4096
-#: Under a cap on the rate, how long a message may lie here: that of a caller who waits, and any.
-_PATIENT_SECONDS, _STALE_SECONDS = 0.25, 2
+#: A caller who waits adds to no more than this many, nor to more than a cap lets out in this time.
+_PATIENT_MESSAGES, _PATIENT_SECONDS = 64, 0.25
+#: What has lain here longer is dropped. Sending it would make all behind it as late.
+_STALE_SECONDS = 2
 _GLANCE_SECONDS = 0.01
 #: The broker drops anything longer, in place of sending it here.
 _MAX_PACKET_BYTES = 32768
@@ -53,7 +56,7 @@ class _Lane:
 
     def __init__(self, topic: str | None) -> None:
         self.topics = {topic} if topic else set[str]()
-        self.outbox: deque[tuple[str, bytes]] = deque()
+        self.outbox: deque[tuple[float, str, bytes]] = deque()
         self.state, self.asleep, self.topics_changed = "", False, False
         self.alarm = asyncio.Event()
 
@@ -97,11 +100,11 @@ class Session:
     def publish(self, lane: int, topic: str, payload: bytes, *, wait: bool = False) -> None:
         """Send if the connection is up. When too much is queued there, `wait` or drop this."""
         its = self._lanes[lane]
-        seconds = _PATIENT_SECONDS if wait else _STALE_SECONDS
-        room = min(seconds * self._rate, _WAITING_MESSAGES) if self._rate else _WAITING_MESSAGES
+        few = min(_PATIENT_SECONDS * (self._rate or math.inf), _PATIENT_MESSAGES)
+        room = few if wait else _WAITING_MESSAGES
         while its.state == "open" and not self._closing:
             if len(its.outbox) < room:
-                its.outbox.append((topic, payload))
+                its.outbox.append((time.monotonic(), topic, payload))
                 return self._wake(its)
             if not wait:
                 break
@@ -156,6 +159,14 @@ class Session:
     async def _converse(self, lane: _Lane) -> None:
         most = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         most.MaximumPacketSize = _MAX_PACKET_BYTES
+        hear = self._on_message
+
+        class Unqueued(asyncio.Queue[aiomqtt.Message]):
+            """Taking from the client's queue is slower than filling it, so it would only grow."""
+
+            def put_nowait(self, item: aiomqtt.Message) -> None:
+                hear(item.topic.value, item.payload)
+
         async with aiomqtt.Client(
             self.broker.host,
             self.broker.port,
@@ -164,7 +175,7 @@ class Session:
             properties=most,
             timeout=_TIMEOUT_SECONDS,
             keepalive=_KEEPALIVE_SECONDS,
-            max_queued_incoming_messages=_WAITING_MESSAGES,
+            queue_type=Unqueued,
             socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
             logger=_LOG,
             **self._login,
@@ -174,20 +185,21 @@ class Session:
             self._enter(lane, "open")
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._send(client, lane, held))
-                async for message in client.messages:
-                    self._on_message(message.topic.value, message.payload)
+                await anext(client.messages)  # which raises when the connection ends
 
     async def _send(self, client: aiomqtt.Client, lane: _Lane, held: set[str]) -> None:
         task, due = asyncio.current_task(), 0.0
         while task and not task.cancelling():  # before Python 3.12, a publish can swallow that
             if lane.topics_changed:
                 held = await self._subscribe(client, lane, held)
+            elif lane.outbox and lane.outbox[0][0] < time.monotonic() - _STALE_SECONDS:
+                lane.outbox.popleft()
             elif lane.outbox:
                 if self._rate:  # lost time is never made up, so no second holds more
                     await asyncio.sleep(due - time.monotonic())
                     due = time.monotonic() + 1 / self._rate
                 with contextlib.suppress(ValueError):  # a topic made from a stranger's is illegal
-                    await client.publish(*lane.outbox.popleft())
+                    await client.publish(*lane.outbox.popleft()[1:])
             else:
                 lane.asleep = True
                 if not (lane.outbox or lane.topics_changed):
