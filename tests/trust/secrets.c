@@ -273,6 +273,15 @@ int with_gcm_checkpoint(inputs *given)
     return save_and_restore(given, &rasura_protection_aes256_gcm);
 }
 
+/* This leaks but in a secure world's ROM, so it is run apart from the others. */
+int store_salt(inputs *given)
+{
+    const rasura_journal journal = {&port, {flash, sizeof flash}};
+    RASURA_TRY(rasura_flash_erase(&port, journal.pages));
+    RASURA_TRY(rasura_journal_write(&journal, RASURA_RECORD_SALT, given->secret, sizeof known));
+    return !rasura_journal_locate(sizeof known, &journal, RASURA_RECORD_SALT);
+}
+
 /* Leaks that both methods must catch: a comparison that stops early, and a lookup in a table. */
 int with_planted_branch(inputs *given)
 {

@@ -17,6 +17,8 @@ secret away.
 - CRC-32, over a checkpoint's key in the journal and over a `secure_memory` save. Its table is
   indexed by data, which shows only on a chip that caches reads from flash, and only to the
   application, which owns both already. On an AVR it branches on data instead.
+- The same over the seed's salt, but in the ROM of a TrustZone board. Behind a latch no application
+  runs meanwhile, and the guard's system has no cache.
 """
 
 import ctypes
@@ -136,3 +138,10 @@ def test_traces_differ_only_for_the_planted_leaks(tracer, program, twins, functi
 def test_the_default_roms_optimisation_adds_no_leak(tracer, as_in_a_rom, twins, function):
     first, second = (traced(tracer, as_in_a_rom, function, inputs) for inputs in twins)
     assert (first != second) == (function in COMPLAINTS)
+
+
+def test_a_secure_worlds_journal_shows_a_cache_nothing_of_the_salt(tracer, twins):
+    sources, flags = [DRIVER, *LIBRARY], [*FLAGS, *SMALLEST, "-DRASURA_SECURE_WORLD"]
+    program = kernel.build("cortex-m4", ["store_salt"], sources, flags)
+    first, second = (traced(tracer, program, "store_salt", inputs) for inputs in twins)
+    assert first == second

@@ -35,6 +35,26 @@ enum {
 /* The CRC-32 of any bytes that end with their own. */
 #define CRC_RESIDUE UINT32_C(0x2144df1c)
 
+#ifdef RASURA_SECURE_WORLD
+/* With no table and no branch on data. The seed's salt passes through this at every call, and on
+ * a chip with TrustZone the caller may share a cache of flash with the ROM. */
+static uint32_t check_sum(uint32_t crc, const void *data, size_t length)
+{
+    crc = ~crc;
+    for (const uint8_t *byte = data; length; length--) {
+        crc ^= *byte++;
+        for (unsigned bit = 0; bit < 8; bit++) {
+            uint32_t mask = 0 - (crc & 1);
+            __asm__("" : "+r"(mask)); /* or a compiler may bring either back */
+            crc = crc >> 1 ^ (mask & 0xedb88320);
+        }
+    }
+    return ~crc;
+}
+#else
+#define check_sum rasura_crc32
+#endif
+
 typedef struct page {
     const rasura_port *port;
     uint8_t *start;
@@ -87,7 +107,7 @@ static int is_whole(const page *in, size_t entry, size_t length)
         if (rasura_flash_read(PORT_OF(in), word, in->start + entry + at, WORD) != RASURA_OK) {
             return 0;
         }
-        crc = rasura_crc32(crc, word, WORD);
+        crc = check_sum(crc, word, WORD);
     }
     return crc == CRC_RESIDUE;
 }
@@ -173,7 +193,7 @@ RASURA_STEP rasura_status put(const draft *entry)
         store_le32(word, header_of(entry->kind, entry->length));
         rasura_writer_put(&writer, word, WORD);
         rasura_writer_put(&writer, entry->source, entry->length);
-        store_le32(word, rasura_crc32(rasura_crc32(0, word, WORD), entry->source, entry->length));
+        store_le32(word, check_sum(check_sum(0, word, WORD), entry->source, entry->length));
         rasura_writer_put(&writer, word, WORD);
     }
     return rasura_writer_finish(&writer);
