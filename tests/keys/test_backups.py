@@ -116,7 +116,8 @@ def test_with_no_passphrase_there_is_no_backup_unless_that_is_asked_for(cli, wor
         assert refusal(outcome) == (3, "bad-passphrase")
     assert not [*work.glob("open"), *work.glob("new/*")]
     (work / "phrase").write_text(f"{PHRASE}\r\n", "utf-16")
-    assert cli(*recover, "--passphrase-file", "phrase").status == 0
+    outcome = cli(*recover[:-1], "--passphrase-file", "phrase")
+    assert (outcome.status, "a blank at an end" in outcome.stderr) == (0, True)
     assert not cli("key", "backup", "open", "--unencrypted", "--json").json["encrypted"]
     assert cli("key", "recover", "open", "--home", "other").status == 0
 

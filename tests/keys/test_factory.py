@@ -176,6 +176,15 @@ def test_a_damaged_public_key_locks_no_device(operator):
         PublicKey.decode(operator.encode().replace(root, root[::-1]))
 
 
+@pytest.mark.parametrize(
+    ("version", "code"), [(1.0, "bad-file"), ("1", "bad-file"), (9, "newer-file")]
+)
+def test_a_version_that_a_tool_has_rewritten_is_not_called_newer(operator, version, code):
+    with pytest.raises(InputError) as refusal:
+        PublicKey.decode(json.dumps(json.loads(operator.encode()) | {"version": version}).encode())
+    assert refusal.value.code == code
+
+
 def test_a_lost_lock_is_finished_for_the_same_operator_only(site, tiny, factory):
     class Cut(Relay):
         def message(self, request):

@@ -216,7 +216,9 @@ def _load(data: bytes, kind: str, what: str) -> dict[str, Any]:
         raise InputError("bad-file", f"this is not {what}, or is damaged: {error}") from None
     if not isinstance(content, dict) or content.get("format") != kind:
         raise InputError("bad-file", f"this is not {what}")
-    if type(version := content.get("version")) is not int or not 1 <= version <= _VERSIONS[kind]:
+    if type(version := content.get("version")) is not int or version < 1:
+        raise InputError("bad-file", f"this is not {what} as it was written: see its `version`")
+    if version > _VERSIONS[kind]:
         raise InputError("newer-file", f"this rasura reads {kind} up to version {_VERSIONS[kind]}")
     return content
 

@@ -44,7 +44,7 @@ class ReleaseKeys:
     def pinned(self) -> list[bytes]:
         """Return the keys in the home's own files, which no worker can write: the current first."""
         own = self.secret()
-        keys = _read(self._home / PUBLIC_FILE, decode_public), own and own.public
+        keys = _read(self._home / PUBLIC_FILE, decode_public), own.public if own else None
         return list(dict.fromkeys(filter(None, keys)))
 
     def current(self) -> bytes:

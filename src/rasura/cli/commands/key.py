@@ -191,8 +191,9 @@ def _passphrase(context: Context, file: Path | None, *, new: bool = False) -> "P
     lines = [line for line in re.split(r"[\r\n]", text) if line.strip()]
     if len(lines) != 1:
         raise InputError("bad-passphrase", f"{file} must hold the passphrase as its only line")
-    if new and not (lines[0].isprintable() and lines[0] == lines[0].strip()):
-        raise InputError(  # whoever types it years from now would leave that out
-            "bad-passphrase", f"{file} has a blank at an end, or a character that cannot be seen"
-        )
+    if not (lines[0].isprintable() and lines[0] == lines[0].strip()):
+        unseen = f"{file} has a blank at an end, or a character that cannot be seen"
+        if new:  # whoever types it years from now would leave that out
+            raise InputError("bad-passphrase", unseen)
+        context.note(f"Note: {unseen}; that counts as part of the passphrase.")
     return lines[0]
