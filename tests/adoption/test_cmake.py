@@ -69,3 +69,24 @@ def test_drivers_and_the_agent_include_nothing_private_to_the_library(part):
         for name in set(re.findall(r'#\s*include "(.+?)"', source.read_text())) - {"board.h"}:
             public = ".." not in name and any((place / name).is_file() for place in places)
             assert public, f"{source} includes {name}"
+
+
+def test_an_agent_that_takes_no_updates_builds_from_a_few_files_with_no_cmake(tmp_path):
+    write_board_files(load_board("virt-m4"), tmp_path)
+    main = """
+        #include "agent.h"
+        #include "drivers.h"
+        int main(void) {
+            static rasura_agent agent;
+            rasura_agent_init(&agent, &board_port);
+            return (int)rasura_agent_feed(&agent, 0);
+        }
+    """
+    files = "agent/agent.c", "arch/cortex-m/app_*.c", "drivers/nrf/port.c"
+    files += "../device/src/wire/*.c", "../device/src/base/bytes.c"
+    sources = [source for each in files for source in (CHECKOUT / "firmware").glob(each)]
+    folders = tmp_path, CHECKOUT / "firmware/include", INCLUDE, CHECKOUT / "device/src"
+    flags = "-mcpu=cortex-m4", "-mthumb", "-Os", "-ffreestanding", "-nostdlib", "-Tapp.ld"
+    includes = (f"-I{folder}" for folder in folders)
+    run("arm-none-eabi-gcc", *flags, *includes, *sources, "-xc", "-", input=main, cwd=tmp_path)
+    assert "rasura_agent_feed" in symbols("arm-none-eabi-nm", tmp_path / "a.out")

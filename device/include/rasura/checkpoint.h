@@ -98,7 +98,8 @@ RASURA_MUST_CHECK rasura_start rasura_checkpoint_restore(const rasura_checkpoint
 /* After REINSTALLED: loads the save from before the install into `regions`, if it has this version
  * and regions of these lengths; else it returns OTHER_LAYOUT, and you may try another. Storage,
  * slots and protection must be as they were. Convert what you get, and save: only that ends the
- * offer. No save outlives a restore. */
+ * offer. No save outlives a restore, and the first ROM carries none. What an install counts during
+ * a trial is lost in a revert, and an old image that comes back later resumes its own last save. */
 RASURA_MUST_CHECK rasura_start rasura_checkpoint_carry(const rasura_checkpoint *checkpoint,
                                                        uint32_t version,
                                                        const rasura_saved_region *regions,
@@ -137,7 +138,9 @@ typedef struct rasura_supply {
 } rasura_supply;
 
 /* Finds the voltage at which the next save must begin to be sure of ending. Returns SPACE if the
- * supply is there already: no work fits before a save, and running on would only loop. */
+ * supply is there already: no work fits before a save, and running on would only loop.
+ * It leaves out the erasure that the journal needs now and then. That save can be lost, and the
+ * next start does the erasure on a full charge. */
 RASURA_MUST_CHECK rasura_status rasura_checkpoint_last_moment(uint16_t *millivolts,
                                                               const rasura_checkpoint *checkpoint,
                                                               const rasura_energy_costs *costs,

@@ -50,7 +50,8 @@ typedef struct rasura_link {
 RASURA_MUST_CHECK rasura_status rasura_link_init(rasura_link *link, const uint8_t key[16],
                                                  uint32_t address, const rasura_journal *journal);
 
-/* The same with the `hash` suite, which needs only SHA-256. A key serves one suite. */
+/* The same with the `hash` suite, which needs only SHA-256. A key serves one suite. No suite
+ * resists power analysis. */
 RASURA_MUST_CHECK rasura_status rasura_link_init_hash(rasura_link *link, const uint8_t key[32],
                                                       uint32_t address,
                                                       const rasura_journal *journal);

@@ -60,7 +60,12 @@ enum {
 
 /* Carries out any update that is due. Then serves the verifier, if one knocks within `listen_ms` or
  * the slot may not run. Returns only when it may, with the line at its first rate and the
- * application's RAM either untouched or zeroed. */
+ * application's RAM either untouched or zeroed.
+ *
+ * An install in place has its package's signature checked first. It then withdraws the slot's right
+ * to run, writes the image, hashes it from flash and only then records it, so a power cut leaves no
+ * application and sets no tamper mark. An erasure of flash also rewrites the journal with the ROM's
+ * own records alone, so that nothing which an application stored through the vault is left. */
 void rasura_loader_boot(const rasura_loader *loader, uint16_t listen_ms);
 
 /* The same behind a latch. It reads the note that the agent may have left in `block`, and in the

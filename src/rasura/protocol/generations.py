@@ -3,6 +3,10 @@
 A number is an era and a minute of Unix time, and no generation starts before its minute. Once a
 new minute has begun, every number with that minute is therefore unused. Devices only move to
 higher numbers, so the era goes up when a clock has been set back.
+
+One risk remains: under a wrong clock, a recovered home can start a generation in the very minute of
+one that it has forgotten. Each begins at a random place in its key, so leaves are reused only if
+the two runs overlap, which is likely only if much of the key was spent.
 """
 
 from rasura.errors import StateError

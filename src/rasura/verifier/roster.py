@@ -1,4 +1,11 @@
-"""The fleet as a spreadsheet: devices to enrol, and the ports, releases and groups of the rest."""
+"""The fleet as a spreadsheet: devices to enrol, and the ports, releases and groups of the rest.
+
+A new name needs a board and a port, which may be `none`. An enrolled device's board cannot change,
+and a new port keeps its wiring. A board is a built-in one, one that the home knows, or a path.
+
+A value that a spreadsheet may have changed is mended if only one known release fits it, and
+otherwise refused. Zeros that were dropped from a name which the home has never seen go unnoticed.
+"""
 
 import os
 import re

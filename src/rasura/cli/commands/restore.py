@@ -49,12 +49,15 @@ class ProofChoices:
     hash: Annotated[Hash, typer.Option(metavar="H", help=f"One of {', '.join(Hash)}.")] = (
         Hash.SHA256
     )
-    max_unproven: Annotated[str | None, option("SIZE", "The most that a cheat may keep.")] = None
+    max_unproven: Annotated[
+        str | None,
+        option("SIZE", "The most that a cheat may keep. Default: with timed rounds, a tenth."),
+    ] = None
     risk: Annotated[float, typer.Option(metavar="P", help="The chance that it keeps more.")] = (
         DEFAULT_RISK
     )
     late_rounds: Annotated[
-        int | None, option("N", "Run just enough timed rounds for N of them to be late.")
+        int | None, option("N", "Run just enough timed rounds for N to be late. Default: 3.")
     ] = None
 
     @property
@@ -68,10 +71,15 @@ class Delivery:
     allow_downgrade: Annotated[bool, flag("--allow-downgrade", "Accept an older version.")] = False
     no_reset: Annotated[bool, flag("--no-reset", "Go through the running application.")] = False
     trial_seconds: Annotated[
-        int | None, option("S", "How long the release has to answer; 0 keeps it unasked.")
+        int | None,
+        option("S", "For the release to answer; 0 keeps it unasked. Default: 600, on a wire 30."),
     ] = None
-    trial_boots: Annotated[int | None, option("N", "How often it may start meanwhile.")] = None
-    piece_bytes: Annotated[int | None, option("N", "For each piece sent: 64 to 384.")] = None
+    trial_boots: Annotated[
+        int | None, option("N", "How often it may start meanwhile. Default: 3, on a wire 2.")
+    ] = None
+    piece_bytes: Annotated[
+        int | None, option("N", "For each piece sent: 64 to 384. Default: 240, by a broker 384.")
+    ] = None
     wait: Annotated[float, typer.Option(metavar="S", help="For a device that sleeps.")] = 0
 
     @property

@@ -1,4 +1,11 @@
-"""The checks of a board's drivers."""
+"""The checks of a board's drivers.
+
+Every byte value must arrive, 1 KiB must come back at the full rate, and time-outs must be within
+10%. Each region's first and last two sectors must erase, program and read, across their borders and
+from unaligned buffers, and disturb nothing else. Records must survive a turn of the journal's ring.
+Random bytes must show no repeat, stuck byte, biased bit or counter, and hashes and AES must give
+known answers. What the port lacks is skipped.
+"""
 
 import contextlib
 import hashlib
