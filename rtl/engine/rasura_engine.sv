@@ -3,7 +3,7 @@
 // Accesses inside the window go through a write-back cache of 32-byte lines. A line leaves the chip
 // as one Ascon-AEAD128 message under (place, write counter, epoch), and is used again only once its
 // 64-bit tag has matched. Other accesses pass through unchanged. Addresses and timing are not
-// hidden, and nothing here resists power analysis. docs/memory-engine.md shows the wiring.
+// hidden, and nothing here resists power analysis. docs/rtl.md shows the wiring.
 `default_nettype none
 
 module rasura_engine #(

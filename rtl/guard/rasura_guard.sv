@@ -5,7 +5,7 @@
 // slot executes. Privilege follows what is executed, never what is fetched, so a prefetch gains
 // nothing; and it starts only once earlier accesses have drained, so a buffered store gains
 // nothing. The guard does not clear registers or check pointers: the ROM's gate does.
-// docs/hardware.md shows the wiring.
+// docs/rtl.md shows the wiring.
 `default_nettype none
 
 module rasura_guard #(

@@ -1,4 +1,4 @@
-"""The memory engine as a LiteX core. docs/memory-engine.md shows it in a SoC."""
+"""The memory engine as a LiteX core. docs/rtl.md shows it in a SoC."""
 
 import re
 from typing import Any

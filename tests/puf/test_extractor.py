@@ -23,7 +23,7 @@ def enrolment(chip):
 
 
 def groups_of(helper_data):
-    """Read the format as docs/puf.md gives it: 511 groups of nine (first, second) cells."""
+    """Read the format as docs/formats.md gives it: 511 groups of nine (first, second) cells."""
     pairs = [n for n in range(16384) if helper_data[1 + n // 8] >> n % 8 & 1]
     cells = [(n + n // 512 * 512, n + n // 512 * 512 + 512) for n in pairs]
     assert len(cells) == 4599
@@ -152,7 +152,7 @@ def test_wrong_counts_and_sizes_are_refused(call, code):
 
 
 def test_two_enrolments_of_one_chip_leak_what_one_does_not(chip, enrolment):
-    """The limit that docs/puf.md states: offsets tie pairs together, one unknown bit a set."""
+    """The limit that rasura/puf.h states: offsets tie pairs together, one unknown bit a set."""
 
     def unknown_bits(*enrolments):
         sets = {}

@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-/* The verifier's signature follows. */
+/* ATTEST and EXAMINE. The order's MAC or signature follows. */
 typedef struct rasura_attest_request {
     rasura_command command;
     uint8_t index[4]; /* of the one-time key to answer with */

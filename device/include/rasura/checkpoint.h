@@ -1,5 +1,5 @@
 /* Saves a program's state to flash that an attacker can read, change and roll back while the
- * power is off. docs/checkpoints.md has the design and the format. */
+ * power is off. docs/data.md shows its use, and docs/formats.md has the format. */
 #ifndef RASURA_CHECKPOINT_H
 #define RASURA_CHECKPOINT_H
 

@@ -20,9 +20,9 @@ enum {
 
 typedef enum rasura_message_type {
     RASURA_MESSAGE_HELLO = 1,
-    RASURA_MESSAGE_READ_SRAM = 2,
+    RASURA_MESSAGE_READ_SRAM = 2, /* a bare tag, answered with the PUF's SRAM */
     RASURA_MESSAGE_ENROL = 3,
-    RASURA_MESSAGE_LOCK = 4,
+    RASURA_MESSAGE_LOCK = 4, /* with the device id */
     RASURA_MESSAGE_GENERATION = 5,
     RASURA_MESSAGE_ATTEST = 6,
     RASURA_MESSAGE_ERASE = 7,
@@ -32,7 +32,7 @@ typedef enum rasura_message_type {
     RASURA_MESSAGE_SHARED_KEYS = 11,
     RASURA_MESSAGE_BOOT_ATTEST = 12,
     RASURA_MESSAGE_RESTART = 13,
-    RASURA_MESSAGE_APPROVE = 14,
+    RASURA_MESSAGE_APPROVE = 14, /* with a statement of rasura/package.h */
     RASURA_MESSAGE_TRANSFER = 15,
     RASURA_MESSAGE_READ_RECORD = 16,
     RASURA_MESSAGE_WRITE_RECORD = 17,
@@ -100,7 +100,8 @@ typedef struct rasura_authority {
 /* Starts from the generation in trusted storage, or from none on a board without it. */
 void rasura_authority_load(rasura_authority *authority, const rasura_device *device);
 
-/* Moves to a higher generation that the root key signed. The reply is empty.
+/* Moves to a higher generation. The request is a tag, a rasura_generation and the root key's
+ * signature of both, and the reply is empty.
  * A bare tag changes nothing, and is answered with a tag and the current rasura_generation. */
 RASURA_MUST_CHECK rasura_status rasura_authority_advance(rasura_authority *authority,
                                                          rasura_message *message);

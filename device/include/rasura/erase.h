@@ -17,7 +17,7 @@ enum {
     RASURA_HASH_STACK_BYTES = 512
 };
 
-/* The verifier's signature follows. */
+/* ERASE. The order's MAC or signature follows. The reply is empty; the proof follows FINISH. */
 typedef struct rasura_erase_request {
     rasura_command command;
     uint8_t device_nonce[RASURA_NONCE_BYTES];

@@ -22,7 +22,7 @@ typedef struct rasura_release {
     uint8_t digest[RASURA_DIGEST_BYTES];   /* SHA-256 of the first `size` bytes of the slot */
 } rasura_release;
 
-/* The verifier's signature follows. */
+/* INSTALL, with signed orders. The signature follows, and then the image in STREAM frames. */
 typedef struct rasura_manifest {
     rasura_command command;
     uint8_t device_nonce[RASURA_NONCE_BYTES];

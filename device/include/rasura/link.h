@@ -1,4 +1,4 @@
-/* Sealed packets between a device and its gateway. docs/link.md gives the bytes.
+/* Sealed packets between a device and its gateway. docs/formats.md gives the bytes.
  *
  *     rasura_link link;
  *     uint8_t packet[sizeof reading + RASURA_LINK_OVERHEAD];

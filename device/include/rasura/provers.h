@@ -1,6 +1,6 @@
 /* The provers of the seven erasure protocols: the work on memory, with no wire and no keys.
- * Each works in place, and a program links only those that it calls. docs/erasure-protocols.md
- * gives the graphs. PoSE's timed rounds need nothing but `rasura_cells_at`. */
+ * Each works in place, and a program links only those that it calls. tests/erasure/explicit.py
+ * defines the graphs. PoSE's timed rounds need nothing but `rasura_cells_at`. */
 #ifndef RASURA_PROVERS_H
 #define RASURA_PROVERS_H
 
@@ -58,7 +58,8 @@ void rasura_prover_init(rasura_prover *prover, uint8_t protocol, const uint8_t n
                         const rasura_cells *cells, const rasura_hash *hash,
                         const rasura_port *port);
 
-/* KL: XORs every cell, rotated as the seed says, into `secret`. This masks it, or unmasks it. */
+/* KL: XORs every cell, rotated as the seed says, into `secret`. This masks it, or unmasks it.
+ * Cell j turns right, as a big-endian number, by byte j % 32 of H(2, seed, LE32(j / 32)). */
 void rasura_prove_kl(uint8_t secret[32], rasura_prover *prover);
 
 /* The graphs take from 2 to 65536 cells, in RAM. */
@@ -69,14 +70,14 @@ void rasura_label_dfkp(rasura_prover *prover);
 /* KK: a Paul-Tarjan-Celoni graph. `rasura_prove_kk` then gives the answer. */
 void rasura_label_kk(rasura_prover *prover);
 
-/* Hashes all cells. Fails if they are more than the hash can take. */
+/* Gives H(4, nonce, FF FF FF FF, all cells). Fails if that is more than the hash can take. */
 RASURA_MUST_CHECK rasura_status rasura_prove_kk(uint8_t answer[32], const uint8_t nonce[32],
                                                 const rasura_cells *cells, const rasura_hash *hash,
                                                 const rasura_port *port);
 
 /* The graph of the prover's PoSE protocol on the first `count` cells, in blocks of `block`: a power
  * of two, from 2. It writes a whole block even if `count` is less. A further call goes on with new
- * node ids. */
+ * node ids. The answer, after the timed rounds, is the first cell. */
 void rasura_label_pose(rasura_prover *prover, size_t count, size_t block);
 
 #ifdef __cplusplus

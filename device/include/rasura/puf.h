@@ -1,4 +1,5 @@
-/* The device's secret, rebuilt from the power-up state of its SRAM. See docs/puf.md. */
+/* The device's secret, rebuilt from the power-up state of its SRAM.
+ * docs/formats.md has the helper data. */
 #ifndef RASURA_PUF_H
 #define RASURA_PUF_H
 

@@ -1,5 +1,5 @@
 /* Frames on a serial line, and the mailbox that carries messages too long for one frame.
- * docs/wire-format.md gives the bytes. The host asks, the device answers, and every request
+ * docs/formats.md gives the bytes. The host asks, the device answers, and every request
  * may be repeated without harm. */
 #ifndef RASURA_WIRE_H
 #define RASURA_WIRE_H

@@ -1,6 +1,6 @@
 /* The design of "A lightweight remote attestation using PUFs and hash-based signatures for low-end
  * IoT devices", as printed. It is INSECURE, and is here for `rasura lab attest` to measure.
- * docs/labs.md lists its weaknesses. Nothing is wiped, and the caller is trusted with lengths. */
+ * docs/papers.md lists its weaknesses. Nothing is wiped, and the caller is trusted with lengths. */
 #ifndef RASURA_PUBLISHED_ATTEST_H
 #define RASURA_PUBLISHED_ATTEST_H
 

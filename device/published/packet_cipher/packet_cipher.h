@@ -1,5 +1,5 @@
 /* A hash-based cipher for IoT devices and fog nodes, as its paper prints it.
- * INSECURE: it exists to be measured. docs/link.md says how it fails. */
+ * INSECURE: it exists to be measured. docs/papers.md says how it fails. */
 #ifndef RASURA_PUBLISHED_PACKET_CIPHER_H
 #define RASURA_PUBLISHED_PACKET_CIPHER_H
 

@@ -1,4 +1,4 @@
-/* The extractor: votes on each bit of the response, corrects it, and hashes it. See docs/puf.md. */
+/* The extractor: votes on each bit of the response, corrects it, and hashes it. */
 #include "rasura/puf.h"
 
 #include "base/internal.h"

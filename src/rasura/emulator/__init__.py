@@ -1,4 +1,4 @@
-"""Emulated devices that run real firmware. docs/emulator.md describes the model."""
+"""Emulated devices that run real firmware. docs/emulators.md describes them."""
 
 from rasura.emulator.device import Controls, Device
 from rasura.emulator.machine import Machine

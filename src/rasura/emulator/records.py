@@ -26,7 +26,7 @@ class EventKind(StrEnum):
 @dataclass(frozen=True)
 class MachineEvent:
     kind: EventKind
-    #: A stable name such as `private-read`. docs/emulator.md lists them.
+    #: A stable name such as `private-read`. docs/emulators.md and docs/rtl.md explain them.
     cause: str
     pc: int
     #: What the instruction at `pc` touched or branched to; 0 for resets and power cuts.

@@ -8,7 +8,7 @@ round this, `m(m + 1) / 2^w` or `2^-w0`, is below 2^-200 and is left out.
 
 These are Corollaries 1 and 2 of Bursuc, Gil-Pons, Mauw and Trujillo-Rasua, "Software-Based Memory
 Erasure with Relaxed Isolation Requirements". Late rounds are our extension, which
-docs/erasure-protocols.md proves.
+docs/papers.md proves.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The gateway's half of the link: a state machine with no I/O. docs/link.md gives the bytes.
+"""The gateway's half of the link: a state machine with no I/O. docs/formats.md gives the bytes.
 
 peer, state = look_up(sender(packet))
 got = receive(peer, state, packet, now)

@@ -1,4 +1,4 @@
-"""The link's two ciphers, as the gateway runs them. docs/link.md defines both."""
+"""The link's two ciphers, as the gateway runs them. docs/formats.md defines both."""
 
 import hashlib
 import hmac

@@ -23,7 +23,7 @@ FIRMWARE_FLAGS = (
 )
 #: zig reads a plain -Oz as -Os. The full ROM stays at that, for the speed of its hashes.
 SMALLEST = ("-Xclang", "-Oz", "-flto")
-#: The lengths of the journal's records, as in docs/storage.md, which must all fit one page.
+#: The lengths of the journal's records, as in docs/formats.md, which must all fit one page.
 _RECORDS = (4, 88, 48, 32, 208, 80)
 _CALLERS_RECORDS = (8, 48, 28, 76, 4, 8)
 

@@ -1,4 +1,4 @@
-"""What each engine must leave in external memory, written from docs/memory-engine.md."""
+"""What each engine must leave in external memory, written from docs/rtl.md."""
 
 import struct
 from collections import defaultdict

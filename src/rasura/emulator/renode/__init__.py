@@ -1,4 +1,4 @@
-"""Runs a board under Renode. docs/renode.md says whose model each part is."""
+"""Runs a board under Renode. docs/boards.md says whose model each part is."""
 
 from rasura.emulator.renode.device import RenodeDevice
 

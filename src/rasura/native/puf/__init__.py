@@ -1,4 +1,4 @@
-"""The SRAM PUF: judging read-outs, enrolling a chip and rebuilding its seed. See docs/puf.md."""
+"""The SRAM PUF: judging read-outs, enrolling a chip and rebuilding its seed."""
 
 from rasura.native.puf.assessment import Assessment, assess
 from rasura.native.puf.construction import HELPER_BYTES, SRAM_BYTES
