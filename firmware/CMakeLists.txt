@@ -1,5 +1,5 @@
 # The agent for Cortex-M projects: set RASURA_BOARD, add_subdirectory(firmware), link `rasura_agent`.
-# It brings no start-up code and no driver. docs/freertos.md has a whole project.
+# It brings no start-up code and no driver. docs/tutorial.md has a whole project.
 cmake_minimum_required(VERSION 3.21)
 project(rasura_agent C)
 

@@ -1,5 +1,5 @@
 /* A sensor with no battery. It keeps a running total across power failures, and sends it to the
- * gateway in a sealed reading after every 1000 samples. docs/checkpoints.md builds and runs it. */
+ * gateway in a sealed reading after every 1000 samples. docs/data.md builds and runs it. */
 #include "board.h"
 #include "drivers.h"
 #include "harvest.h"

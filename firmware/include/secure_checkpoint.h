@@ -1,4 +1,4 @@
-/* Checkpoints that TrustZone's secure world keeps for the application. docs/qemu.md has an example.
+/* Checkpoints that TrustZone's secure world keeps for the application. docs/data.md has an example.
  * On a board without TrustZone, each call returns RASURA_ERROR_UNSUPPORTED. */
 #ifndef RASURA_SECURE_CHECKPOINT_H
 #define RASURA_SECURE_CHECKPOINT_H

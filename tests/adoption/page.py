@@ -1,24 +1,20 @@
 """Runs what docs/porting.md tells a user to run."""
 
-import shlex
 import subprocess
 
-from tests.docs.test_tutorial import BLOCK, run_shell
-from tests.support.site import CHECKOUT
+from tests.docs import test_tutorial as manual
 
 
 def block(heading, language):
-    section = (CHECKOUT / "docs" / "porting.md").read_text().split(f"\n## {heading}\n")[1]
-    (text,) = (text for kind, text in BLOCK.findall(section.split("\n## ")[0]) if kind == language)
+    blocks = manual.BLOCK.findall(manual.page("porting", heading))
+    (text,) = (text for kind, text, _ in blocks if kind == language)
     return text
 
 
 def follow(heading, folder, before=""):
     """Run a section's commands. Return the folder that they ran in, and what they printed."""
-    script = f"RASURA={shlex.quote(str(CHECKOUT))}\n{before}\n{block(heading, 'sh')}"
-    status, log = run_shell(script, folder)
-    assert status == 0, log
-    return folder / "work", log
+    steps = [(f"{before}\n", []), *manual.steps_of(manual.page("porting", heading))]
+    return folder / "work", manual.follow(steps, folder)
 
 
 def run(*command, **options):

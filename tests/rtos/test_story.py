@@ -11,7 +11,6 @@ from rasura.protocol.record import Verdict
 from rasura.toolchain.sample import Flaw, sample_variant
 from rasura.transport.channel import Channel
 from rasura.transport.emulated import EmulatedLine
-from tests.docs.test_tutorial import follow
 from tests.support.gateway import converse, stored
 from tests.support.qemu import shrunk
 from tests.support.renode import SMALL_NRF5340, tear
@@ -47,11 +46,7 @@ def update_and_revert(site, cli, name, board, image):
     assert readings(site, name, 2)[-1].items() >= SETTLED.items()
 
 
-def test_the_guide_runs_as_it_stands_and_prints_what_it_says(guide, tmp_path):
-    follow(guide, tmp_path)
-
-
-def test_the_same_binaries_go_through_it_in_renode(renode, site, cli, thermostat):
+def test_an_nrf52840_goes_through_it_in_renode(renode, site, cli, thermostat):
     image = thermostat("nrf52840")
     site.running("kit", load_board("nrf52840"), content=image, emulator="renode")
     assert attested_by_agent(site, cli, "kit")

@@ -146,7 +146,7 @@ class Database:
         if isinstance(failure.sqlalchemy_exception, DBAPIError) and not failure.is_pre_ping:
             problem = str(failure.original_exception).partition("\n")[0]  # the rest can quote a row
             if "SSL" in problem or "certificate" in problem:
-                problem += "; see `sslmode` and `sslrootcert` in docs/storage.md"
+                problem += "; see `sslmode` and `sslrootcert` in docs/fleet.md"
             raise OutageError("database", f"{self.name}: {problem}")
 
     @contextlib.contextmanager
