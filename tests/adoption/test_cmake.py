@@ -65,7 +65,7 @@ def test_drivers_and_the_agent_include_nothing_private_to_the_library(part):
     sources = list((firmware / part).rglob("*.[chS]"))
     assert sources
     for source in sources:
-        places = source.parent, firmware / "include", INCLUDE
+        places = source.parent, firmware / "include", firmware / "drivers", INCLUDE
         for name in set(re.findall(r'#\s*include "(.+?)"', source.read_text())) - {"board.h"}:
             public = ".." not in name and any((place / name).is_file() for place in places)
             assert public, f"{source} includes {name}"

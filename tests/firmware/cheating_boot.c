@@ -120,6 +120,8 @@ static rasura_status cheat_finish(rasura_erasure *erasure, size_t length, rasura
 
 /* The library's own loader is linked too, so this copy of it needs other names. */
 #define rasura_loader_boot cheat_boot
+#define rasura_loader_evict cheat_evict
+#define rasura_loader_allow_writes cheat_allow_writes
 #define rasura_loader_condition cheat_condition
 #define rasura_session_open cheat_open
 #define rasura_session_hello cheat_hello

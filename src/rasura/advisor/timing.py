@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from rasura.advisor.costs import Calibration
-from rasura.board import Board
+from rasura.board import Board, Role
 from rasura.board.link import Link
 from rasura.protocol.bounds import CELL_BYTES
 from rasura.protocol.erasure import Assessment, Hash, Protocol
@@ -76,6 +76,8 @@ def device_seconds(
     if chip.board and not found.protocol.ram_only:
         flash = chip.board.flash
         seconds += flash.erase_seconds(flash_bytes) + flash.write_seconds(flash_bytes)
+        if flash_bytes and chip.board.has_trusted_storage:  # the ROM empties its journal too
+            seconds += flash.erase_seconds(chip.board.region(Role.TRUSTED).length)
     return seconds
 
 

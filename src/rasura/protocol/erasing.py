@@ -49,8 +49,10 @@ def erase(
     least = (2 * OVERHEAD_BYTES + CELL_BYTES) * pace.byte_seconds
     plan = vet(plan, device.board, hello, bound, least)
     if plan.protocol.timed:
+        paused = yield Stopwatch()
         hello = yield from greet()  # a reply to fetch again and again, with a new nonce
         yield from rehearse(plan, device.board, bound)
+        started += (yield Stopwatch()) - paused  # a report times the protocol alone
     keys = device.credentials
     keys = keys if device.proves_identity else replace(keys, mac_key=None)
     erasure = Erasure(plan, keys, UNSTAMPED, hello.nonce, bound, random)
