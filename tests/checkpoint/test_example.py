@@ -37,7 +37,7 @@ def test_the_sensor_keeps_its_total_and_its_readings_open(site):
 
 
 def test_a_sensor_that_has_spent_its_marks_says_so_and_is_renewed_with_its_total(site, cli):
-    text = load_board("virt-m0").text.replace("[flash]", "[flash]\nerase_cycles = 4")
+    text = load_board("virt-m0").text.replace("[flash]", "[flash]\nerase_cycles = 8")
     board = parse_board(text.replace("e000, length = 0x02000", "e000, length = 0x00800"))
     image = build_firmware(board, "sensor", [CHECKOUT / "examples" / "sensor" / "main.c"], [])
     site.running("meter", board, content=image)

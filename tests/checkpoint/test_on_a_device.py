@@ -46,7 +46,8 @@ def next_start(machine, data=None):
 
 def test_each_attack_on_the_slots_gives_a_cold_start_and_its_cause(station, tmp_path):
     image = build_workload(station.board, "bit_count", [LONG, "-DINTERMITTENT_OPTIONS=2"])
-    other = Station.create(tmp_path, station.board)
+    # New devices, since saves are lost while a journal's page has room only for notes.
+    station, other = (Station.create(tmp_path / name, station.board) for name in "ab")
     for each in (station, other):
         each.install(image)
     with other.copy() as machine:

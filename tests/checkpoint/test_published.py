@@ -10,8 +10,14 @@ from rasura.lab.checkpoint.costs import meter
 
 def saved(device):
     """Save 256 equal bytes, and return where they are and what flash shows of them."""
+    start = device.machine.board.region(Role.DATA).address
+    before = {slot: device.machine.peek(slot, 48) for slot in (start, start + 5120)}
     device.whole_save(256)
-    address = device.machine.board.region(Role.DATA).address + 5120 + 48
+    (address,) = (
+        slot + 48
+        for slot, old in before.items()
+        if device.machine.peek(slot, 48) not in (old, b"\xff" * 48)
+    )
     return address, device.machine.peek(address, 256)
 
 
