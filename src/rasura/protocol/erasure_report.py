@@ -9,7 +9,7 @@ from rasura.protocol.erasure import Hash, Plan, Proof, Protocol
 
 _WHY_SPARED = {
     Role.ROM: "the loader",
-    Role.IDENTITY: "device id, root key and helper data",
+    Role.IDENTITY: "device id, public keys and helper data",
     Role.TRUSTED: "trusted storage",
     Role.CHECKPOINT: "the secure checkpoint, which the ROM erases along with the slot",
     Role.KEPT: "kept by the board's description",
