@@ -17,7 +17,8 @@ class Service:
 
     def _read(self):
         for line in self.process.stdout:
-            self.lines.append(line)
+            if not line.startswith("Note: "):  # on stderr, where anything else is a fault
+                self.lines.append(line)
             if '"attested"' not in line:
                 print(self.process.pid, line, end="")
 
