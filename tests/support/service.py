@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import sys
 import threading
 
 
@@ -20,7 +21,8 @@ class Service:
             if not line.startswith("Note: "):  # on stderr, where anything else is a fault
                 self.lines.append(line)
             if '"attested"' not in line:
-                print(self.process.pid, line, end="")
+                # Not to sys.stdout, where it could land in the output of the `cli` fixture.
+                print(self.process.pid, line, end="", file=sys.__stderr__)
 
     def events(self, kind):
         return [each for each in map(json.loads, list(self.lines)) if each["event"] == kind]
