@@ -268,3 +268,15 @@ def test_commands_leave_their_records_before_these_leave_the_machine(site, cli, 
     assert cli("store", "move", url).status == 0
     with Verifier(site.home, database_url=url) as moved:
         assert moved.port("a").power_command == "relay 2"
+
+
+def test_a_command_that_was_planted_in_a_backed_up_record_is_never_run(site, cli, tiny, tmp_path):
+    for name in "a", "b":
+        invent(site.verifier.home, tiny, name)
+    assert cli("device", "move", "a", "--reset-command", "relay 1").status == 0
+    forge(site.verifier.home, "b", port={"url": "none", "power_command": "planted"})
+    site.verifier.back_up(tmp_path / "backup", unencrypted=True)
+    with Verifier.recover(tmp_path / "backup", tmp_path / "new") as new:
+        assert new.port("a").reset_command is new.port("b").power_command is None
+    saved = json.loads((tmp_path / "new" / "commands.json.saved").read_text())
+    assert saved == {"a": {"reset_command": "relay 1"}, "b": {"power_command": "planted"}}

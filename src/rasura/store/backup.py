@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import hashlib
 import io
+import json
 import os
 import re
 import shutil
@@ -14,14 +15,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
-from sqlalchemy import func, insert, select
+from sqlalchemy import func, insert, select, update
 
 from rasura.errors import InputError, UsageError
 from rasura.store import age
 from rasura.store.database import Database
 from rasura.store.keyfile import SEED_FILE, TOKEN_KEY_FILE, new_file, require_new, write_seed
 from rasura.store.release_keys import PUBLIC_FILE, SECRET_FILE
-from rasura.store.schema import metadata, readings
+from rasura.store.schema import devices, metadata, readings
 from rasura.store.sqlite import DATABASE_FILE
 
 PASSPHRASE_VARIABLE = "RASURA_BACKUP_PASSPHRASE"
@@ -102,6 +103,24 @@ def write_backup(
                         archive.addfile(member, content)
             if cipher:
                 cipher.finish()
+
+
+def set_commands_aside(database: Database, folder: Path) -> None:
+    """Move shell commands from unpacked records to the file that nothing runs.
+
+    Old records hold them, and any machine of the fleet that was backed up could have added one.
+    """
+    found, file = {}, folder / SAVED_COMMANDS
+    with database.writing() as connection:
+        for name, port in connection.execute(select(devices.c.name, devices.c.port)).all():
+            keys = [key for key in port if key.endswith("_command")] if type(port) is dict else []
+            if commands := {key: text for key in keys if (text := port.pop(key))}:
+                found[name] = commands
+                connection.execute(update(devices).where(devices.c.name == name).values(port=port))
+    if found:
+        saved = json.loads(file.read_bytes()) if file.exists() else {}
+        with new_file(file, replace=True) as both:
+            both.write(json.dumps(found | saved, indent=1).encode())
 
 
 def read_backup(file: Path, folder: Path, passphrase: Passphrase = None) -> int:

@@ -10,7 +10,14 @@ from pathlib import Path
 
 from rasura.errors import StateError
 from rasura.protocol.release_key import SecretKey
-from rasura.store.backup import FILES, Passphrase, passphrase_from, read_backup, write_backup
+from rasura.store.backup import (
+    FILES,
+    Passphrase,
+    passphrase_from,
+    read_backup,
+    set_commands_aside,
+    write_backup,
+)
 from rasura.store.database import Database
 from rasura.store.devices import Devices
 from rasura.store.engines import URL_VARIABLE
@@ -169,6 +176,7 @@ def recover_home(
                     "--trust-clock if the other one was wrong",
                 )
             with contextlib.closing(Database(records := folder / DATABASE_FILE)) as database:
+                set_commands_aside(database, folder)
                 mark_recovered(database, around.clock())
                 note_backup(database, holdings(database, made_at))
                 unmark(path, database)
