@@ -201,7 +201,7 @@ def test_the_agent_cannot_erase_or_install(site, tiny, kind):
 
 
 def test_a_stream_without_a_command_changes_nothing(rom):
-    hello(rom)  # which ends the stream of the approval
+    rom.knock()  # which ends the stream of the approval, and empties the mailbox
     with pytest.raises(RefusedError):
         rom.stream(0, IMAGE, 0, lambda count: None)
     with pytest.raises(RefusedError):
