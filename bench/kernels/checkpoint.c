@@ -34,7 +34,7 @@ int save_4k(uint8_t *flash, uint8_t *state, const uint8_t key[32], int copies, i
         .context = copies ? flash : NULL, .read = read, .program = program, .page_bytes = 4096};
     const rasura_saved_region region = {state, 4096, 0};
     const rasura_checkpoint_config config = {
-        &port, &rasura_protection_ascon, &region, 1, {flash, 16384}, vault, key, 0, 0};
+        &port, &rasura_protection_ascon, &region, 1, {flash, 16384}, vault, key, 0, 0, 0};
     rasura_checkpoint checkpoint;
     if (rasura_checkpoint_open(&checkpoint, &config) != RASURA_OK ||
         rasura_checkpoint_prepare(&checkpoint) != RASURA_OK) {
