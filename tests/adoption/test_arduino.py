@@ -47,6 +47,7 @@ def uno(work):
         yield Uno(process)
 
 
+@pytest.mark.sweep
 def test_the_sketch_reports_obeys_and_never_repeats_a_nonce(work):
     with Verifier(work / "home") as verifier, uno(work) as board:
         home = verifier.home

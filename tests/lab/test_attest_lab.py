@@ -13,6 +13,7 @@ def table(rows, name):
     return [row for row in rows if row["table"] == name]
 
 
+@pytest.mark.sweep
 def test_the_quick_lab_finds_the_papers_sizes_and_says_that_its_sram_is_modelled(cli, tmp_path):
     outcome = cli("lab", "attest", "--quick", "--out", tmp_path / "out", "--json")
     assert outcome.status == 0, outcome.stdout

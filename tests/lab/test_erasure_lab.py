@@ -50,6 +50,7 @@ def test_the_papers_times_fall_into_the_clusters_that_it_spells_out():
 
 
 @needs_mspdebug
+@pytest.mark.sweep
 def test_the_quick_lab_sets_the_papers_figures_beside_ours(cli, tmp_path):
     outcome = cli("lab", "erasure", "--quick", "--out", tmp_path / "out", "--json")
     assert outcome.status == 0

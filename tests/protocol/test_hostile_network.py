@@ -165,8 +165,8 @@ class Run:
     [
         (Checks.BOTH, Suite.LMS, 1, None),
         (Checks.SIGNATURE, Suite.LMS, 2, None),
-        (Checks.SIGNATURE, Suite.LMS, 3, None),
-        (Checks.SIGNATURE, Suite.XMSS, 2, None),
+        pytest.param(Checks.SIGNATURE, Suite.LMS, 3, None, marks=pytest.mark.sweep),
+        pytest.param(Checks.SIGNATURE, Suite.XMSS, 2, None, marks=pytest.mark.sweep),
         pytest.param(Checks.BOTH, Suite.XMSS, 1, "virt-m0", marks=pytest.mark.sweep),
     ],
 )

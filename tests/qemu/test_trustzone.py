@@ -221,6 +221,7 @@ def test_a_deaf_agent_is_not_answered_for(site, cli):
 
 
 @pytest.mark.parametrize("command", ["install", "restore"])
+@pytest.mark.sweep
 def test_every_install_empties_the_checkpoint(site, cli, command):
     save_once(site)
     if command == "restore":

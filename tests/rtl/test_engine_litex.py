@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import pytest
 from litex.build.generic_platform import Pins
 from litex.build.io import CRG
 from litex.build.sim import SimPlatform
@@ -85,6 +86,7 @@ def soc_with_the_engine(program):
     return soc
 
 
+@pytest.mark.sweep
 def test_a_litex_soc_keeps_only_ciphertext_and_hears_of_tampering_first(tmp_path):
     soc = soc_with_the_engine(assemble(PROGRAM, tmp_path))
     soc.finalize()

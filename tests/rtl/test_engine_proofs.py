@@ -33,6 +33,7 @@ def test_properties_hold_by_induction(name, tmp_path):
 @pytest.mark.parametrize(
     "proof", [driven(0), driven(2), PROOFS["memenc"]], ids=["flat", "tree", "memenc"]
 )
+@pytest.mark.sweep
 def test_every_cover_is_reached(proof, tmp_path):
     assert proof.unreached(tmp_path) == []
 
@@ -121,6 +122,7 @@ LEAKS = {
 
 
 @pytest.mark.parametrize("bug", LEAKS)
+@pytest.mark.sweep
 def test_a_planted_leak_breaks_its_own_assertion_in_a_run_from_reset(bug, tmp_path):
     proof, *change, rule = LEAKS[bug]
     assert proof.with_bug(tmp_path, *change).counterexamples(tmp_path, rule)

@@ -75,6 +75,7 @@ def test_the_proof_leaves_room_for_real_traffic(tmp_path):
 
 
 @pytest.mark.parametrize("bug", BUGS)
+@pytest.mark.sweep
 def test_a_planted_bug_gives_a_counterexample_from_reset(bug, tmp_path):
     file, right, wrong, rule = BUGS[bug]
     broken = PROOF.with_bug(tmp_path, file, right, wrong).counterexamples(tmp_path)
@@ -95,6 +96,7 @@ def test_the_axi_adapter_checks_every_beat_of_any_burst(tmp_path):
         ("rst_ni && !violation_o && ", "", "nothing_passes"),
     ],
 )
+@pytest.mark.sweep
 def test_a_planted_bug_in_the_axi_adapter_gives_a_counterexample(right, wrong, rule, tmp_path):
     broken = AXI.with_bug(tmp_path, "rasura_guard_axi.sv", right, wrong)
     assert broken.counterexamples(tmp_path, f"{rule}*")

@@ -120,6 +120,7 @@ def test_the_rtl_passes_verilators_lint(engine):
     assert done.returncode == 0, done.stderr.decode()
 
 
+@pytest.mark.sweep
 def test_an_infected_soc_is_caught_restored_and_told_from_a_copy(site, cli):
     def verdict():
         return cli("attest", "dev", "--json").json["devices"][0]["verdict"]

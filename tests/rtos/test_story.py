@@ -80,6 +80,7 @@ def test_no_deadline_is_missed_while_a_guarded_rom_attests(site, cli, thermostat
     assert after["missed"] == 0
 
 
+@pytest.mark.sweep
 def test_it_is_attested_while_it_runs_in_the_non_secure_world(site, cli, thermostat):
     site.running("door", load_board("mps2-an505"), content=thermostat("mps2-an505"))
     assert attested_by_agent(site, cli, "door")
@@ -95,6 +96,7 @@ def real_sram(shared):
     return [read_out[:4096] for read_out in read_outs]
 
 
+@pytest.mark.sweep
 def test_an_nrf5340_goes_through_it_on_real_sram(renode, site, cli, thermostat, real_sram):
     site.running("kit", SMALL_NRF5340, content=thermostat(SMALL_NRF5340), dumps=real_sram)
     assert attested_by_agent(site, cli, "kit")

@@ -86,6 +86,7 @@ def test_each_failure_names_its_cause(module, monkeypatch, tmp_path):
         opened()
 
 
+@pytest.mark.sweep
 def test_a_module_on_the_roms_uart_carries_a_restore(site, cli, tiny, module):
     site.running("dev", tiny)
     with served(site, "dev", "--pty") as path, module("nordic", path):
