@@ -79,6 +79,7 @@ def spawn(
         resources.callback(child.kill)
         return child.pid
 
-    pid = start(*_WITHOUT_CORE, *command, stdin=subprocess.DEVNULL, pass_fds=descriptors, **options)
+    # Its input never ends: at the end of one, Renode's console would spin on a core of its own.
+    pid = start(*_WITHOUT_CORE, *command, stdin=subprocess.PIPE, pass_fds=descriptors, **options)
     start(*_WATCHDOG, str(pid), stdin=subprocess.PIPE)
     return pid
