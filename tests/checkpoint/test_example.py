@@ -37,24 +37,24 @@ def test_the_sensor_keeps_its_total_and_its_readings_open(site):
 
 
 def test_a_sensor_that_has_spent_its_marks_says_so_and_is_renewed_with_its_total(site, cli):
-    text = load_board("virt-m0").text.replace("[flash]", "[flash]\nerase_cycles = 8")
+    text = load_board("virt-m0").text.replace("[flash]", "[flash]\nerase_cycles = 4")
     board = parse_board(text.replace("e000, length = 0x02000", "e000, length = 0x00800"))
     image = build_firmware(board, "sensor", [CHECKOUT / "examples" / "sensor" / "main.c"], [])
     site.running("meter", board, content=image)
     supply = Supply(100e-6, Harvest.constant(1e-3))
-    assert site.verifier.home.devices.get("meter").marks_left > 300
+    assert site.verifier.home.devices.get("meter").marks_left > 150
     assert not site.verifier.alerts()
 
     with site.rack.open("meter") as machine:
         spent = run_on_supply(machine, supply, 200, until=lambda said: b"cannot save" in said)
     assert b"cannot save" in spent.output
-    assert spent.power_cycles > 80
+    assert spent.power_cycles > 40
     site.verifier.attest("meter")
     assert [alert.kind for alert in site.verifier.alerts()] == ["wear"]
 
     done = cli("device", "renew", "meter", "--json")
     assert (done.status, done.json["renewed"]) == (0, True)
-    assert done.json["marks_left"] > 300
+    assert done.json["marks_left"] > 150
     assert not site.verifier.alerts()
     with site.rack.open("meter") as machine:
         renewed = run_on_supply(machine, supply, 3)

@@ -33,7 +33,7 @@ typedef union MAY_ALIAS block {
 } block;
 
 typedef struct ccm {
-    block mac, counter, pad, key;
+    block key, counter, mac, pad;
     void (*engine)(void *context, uint8_t block[16], const uint8_t key[16]);
     void *context;
     size_t absorbed; /* bytes of associated data in `mac` since it was last encrypted */
@@ -119,11 +119,11 @@ static IN_LINE void add_pad(ccm *self, block *out, const block *in)
     add(out, in, &self->pad);
 }
 
+/* Two bytes count every block of the longest save. */
 static IN_LINE void count(ccm *self)
 {
-    uint8_t *digit = &self->counter.bytes[UNIT - 1];
-    while (++*digit == 0) { /* a save is far too short to carry into the nonce */
-        digit--;
+    if (++self->counter.bytes[UNIT - 1] == 0) {
+        self->counter.bytes[UNIT - 2]++;
     }
 }
 

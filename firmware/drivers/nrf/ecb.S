@@ -26,32 +26,32 @@ ecb_aes128_block:               /* r1 is the block, and r2 the key */
     ldm r2!, {r4-r7}
     push {r4-r7}
     ldr r2, =ECB_END
-    ldr r3, =ECB_DATAPTR
+    ldr r4, =ECB_DATAPTR
     ldr r5, =ECB_START
-    movs r4, #0
     movs r6, #1
     mov r7, sp
     mrs r0, primask
     cpsid i
-    str r7, [r3]
-    str r4, [r2]
-    str r4, [r2, #ERROR_AFTER_END]
+    str r7, [r4]
+    str r3, [r2]                /* r3 is 0, from the test of alignment */
+    str r3, [r2, #ERROR_AFTER_END]
     str r6, [r5]
     subs r1, #16
+    add r5, sp, #32
     b 2f
 
-1:  ldr r3, [r2, #ERROR_AFTER_END]
-    cmp r3, #0
+1:  ldr r4, [r2, #ERROR_AFTER_END]
+    cmp r4, #0
     beq 2f
-    str r4, [r2, #ERROR_AFTER_END] /* the radio's own encryption shares the unit, and aborted this */
-    str r6, [r5]
-2:  ldr r3, [r2]
-    cmp r3, #0
+    str r3, [r2, #ERROR_AFTER_END] /* the radio's own encryption shares the unit, and aborted this */
+    ldr r4, =ECB_START
+    str r6, [r4]
+2:  ldr r4, [r2]
+    cmp r4, #0
     beq 1b
 
     msr primask, r0
-    add r3, sp, #32
-    ldm r3, {r0, r2-r4}
+    ldm r5!, {r0, r2-r4}
     stm r1!, {r0, r2-r4}
     stm r7!, {r0, r2-r4}        /* over the key */
     add sp, #48
