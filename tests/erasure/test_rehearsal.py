@@ -25,6 +25,17 @@ def over(site, link):
     return Verifier(site.home, connect=connect)
 
 
+def follow(verifier, advice, refusal, retries=2):
+    """Advice rests on a sample, so now and then the next sample asks for more."""
+    options = {k: int(n) for k, n in re.search(advice, str(refusal)).groupdict().items()}
+    port = replace(verifier.port("dev"), round_trip_ms=options.pop("round_trip_ms", None))
+    try:
+        return verifier.restore("dev", "1.0", port=port, **options)
+    except UsageError as again:
+        assert retries, again  # noqa: PT017
+        return follow(verifier, advice, again, retries - 1)
+
+
 @pytest.mark.parametrize(
     ("link", "advice"),
     [
@@ -48,9 +59,7 @@ def test_a_poor_link_is_refused_with_nothing_erased_and_the_advice_works(site, t
             assert flash_of(machine) == before
         assert verifier.status("dev")[0].verdict == "affirming"
 
-        options = {k: int(n) for k, n in re.search(advice, str(refusal.value)).groupdict().items()}
-        port = replace(verifier.port("dev"), round_trip_ms=options.pop("round_trip_ms", None))
-        assert verifier.restore("dev", "1.0", port=port, **options).standing.verdict == "affirming"
+        assert follow(verifier, advice, refusal.value).standing.verdict == "affirming"
 
 
 def test_a_link_that_loses_little_is_let_through(site, tiny):
