@@ -58,6 +58,12 @@ def postgres():
         yield server
 
 
+@pytest.fixture(autouse=True)
+def _own_traces(tmp_path, monkeypatch):
+    """Tests' homes share their seeds, and none is to pass for a copy of another's."""
+    monkeypatch.setattr("rasura.store.traces._folder", lambda: tmp_path)
+
+
 @pytest.fixture
 def engine():
     """What the `site` stores in. `tests.support.site.on_both_engines` overrides this."""
@@ -67,8 +73,6 @@ def engine():
 @pytest.fixture
 def site(new_home, tmp_path, engine, request, monkeypatch):
     home, url = clone(new_home, tmp_path / "home"), None
-    # Every test's home has the same seed, and none is to pass for a copy of another.
-    monkeypatch.setattr("rasura.store.traces._folder", lambda: tmp_path)
     if engine == "postgresql":
         url = request.getfixturevalue("postgres").new_database()
         move_store(home / "rasura.db", url)
