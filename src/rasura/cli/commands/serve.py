@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import signal
 import time
 from collections.abc import Callable
@@ -14,6 +15,8 @@ from rasura.errors import UsageError
 if TYPE_CHECKING:
     from rasura.fleet.forward import Forwarder
 
+#: A batch makes about this many, nearly all of which die with it and need no collector.
+_BATCH_OBJECTS = 50_000
 _LINES = {
     "serving": "Serving, with UDP {udp}. Ctrl-C stops.",
     "port": "{port}: {state}",
@@ -168,6 +171,8 @@ def worker(
     settings = Settings(attest_every, retry, batches, dead_after, max_boot_age)
     with Worker(context.home, url_from_environment(), settings, report) as working:
         received = _stop_on_signals(working.stop)
+        gc.freeze()  # or each full collection would walk all that the imports left
+        gc.set_threshold(_BATCH_OBJECTS)
         report("working", {})
         working.serve_forever()
     context.show({"event": "stopped"}, "Stopped.")
