@@ -102,7 +102,6 @@ def test_writers_that_read_and_then_write_take_turns(site, tiny):
 
 
 @on_postgres
-@pytest.mark.sweep
 def test_a_server_that_crashes_gives_no_index_out_again(site, postgres):
     name = site.database_url.rpartition("/")[2]
     postgres.execute(f"ALTER DATABASE {name} SET synchronous_commit = off")
