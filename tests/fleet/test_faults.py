@@ -278,5 +278,9 @@ def test_a_command_that_was_planted_in_a_backed_up_record_is_never_run(site, cli
     site.verifier.back_up(tmp_path / "backup", unencrypted=True)
     with Verifier.recover(tmp_path / "backup", tmp_path / "new") as new:
         assert new.port("a").reset_command is new.port("b").power_command is None
-    saved = json.loads((tmp_path / "new" / "commands.json.saved").read_text())
-    assert saved == {"a": {"reset_command": "relay 1"}, "b": {"power_command": "planted"}}
+    saved, recorded = (
+        json.loads((tmp_path / "new" / f"commands.json.{kind}").read_text())
+        for kind in ("saved", "from-records")
+    )
+    assert saved == {"a": {"reset_command": "relay 1"}}
+    assert recorded == {"b": {"power_command": "planted"}}

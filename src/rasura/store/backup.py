@@ -28,6 +28,7 @@ from rasura.store.sqlite import DATABASE_FILE
 PASSPHRASE_VARIABLE = "RASURA_BACKUP_PASSPHRASE"
 #: A backup may come from anywhere, so its commands are kept under a name that nothing runs.
 SAVED_COMMANDS = "commands.json.saved"
+RECORDED_COMMANDS = "commands.json.from-records"
 #: What a backup holds beside the database, if the home has it: its name there, and in the archive.
 #: The bearer tokens are left out: one is revoked by deleting it, and a recovery would undo that.
 FILES = {
@@ -105,12 +106,12 @@ def write_backup(
                 cipher.finish()
 
 
-def set_commands_aside(database: Database, folder: Path) -> None:
-    """Move shell commands from unpacked records to the file that nothing runs.
+def set_commands_aside(database: Database, file: Path) -> None:
+    """Move shell commands from unpacked records to a file that nothing runs.
 
     Old records hold them, and any machine of the fleet that was backed up could have added one.
     """
-    found, file = {}, folder / SAVED_COMMANDS
+    found = {}
     with database.writing() as connection:
         for name, port in connection.execute(select(devices.c.name, devices.c.port)).all():
             keys = [key for key in port if key.endswith("_command")] if type(port) is dict else []
@@ -118,9 +119,8 @@ def set_commands_aside(database: Database, folder: Path) -> None:
                 found[name] = commands
                 connection.execute(update(devices).where(devices.c.name == name).values(port=port))
     if found:
-        saved = json.loads(file.read_bytes()) if file.exists() else {}
-        with new_file(file, replace=True) as both:
-            both.write(json.dumps(found | saved, indent=1).encode())
+        with new_file(file, replace=True) as listing:
+            listing.write(json.dumps(found, indent=1).encode())
 
 
 def read_backup(file: Path, folder: Path, passphrase: Passphrase = None) -> int:

@@ -12,6 +12,7 @@ from rasura.errors import StateError
 from rasura.protocol.release_key import SecretKey
 from rasura.store.backup import (
     FILES,
+    RECORDED_COMMANDS,
     Passphrase,
     passphrase_from,
     read_backup,
@@ -176,7 +177,7 @@ def recover_home(
                     "--trust-clock if the other one was wrong",
                 )
             with contextlib.closing(Database(records := folder / DATABASE_FILE)) as database:
-                set_commands_aside(database, folder)
+                set_commands_aside(database, path / RECORDED_COMMANDS)
                 mark_recovered(database, around.clock())
                 note_backup(database, holdings(database, made_at))
                 unmark(path, database)

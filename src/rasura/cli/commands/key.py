@@ -137,7 +137,7 @@ def recover(
     ] = False,
 ) -> None:
     """Make a home from a backup, safely. The clock must be right."""
-    from rasura.store.backup import SAVED_COMMANDS
+    from rasura.store.backup import RECORDED_COMMANDS, SAVED_COMMANDS
     from rasura.store.engines import url_from_environment
     from rasura.store.home import replace_lost_database
     from rasura.store.unsaved import unsaved
@@ -167,6 +167,11 @@ def recover(
     ]
     restored = [name for name in lacking if (context.home / name).exists()]
     lines += [f"{name} is back from the backup. {_DISPENSABLE[name]}" for name in restored]
+    if file and (found := context.home / RECORDED_COMMANDS).exists():
+        lines.append(
+            f"Its records held the shell commands in {found}, which any machine of the fleet "
+            "could have written. Give those that are yours to `device move`."
+        )
     if file and (saved := context.home / SAVED_COMMANDS).exists():
         lines.append(f"If the reset commands in {saved} suit this machine, drop its `.saved`.")
     shown = {"home": context.home, "goes_back_to": date, "restored_keys": restored}
