@@ -24,7 +24,10 @@ module memenc_sbox (
     128'h8ca1890d_bfe64268_41992d0f_b054bb16
   };
 
-  // Each bit halves the table. One wide variable index is slow for Yosys to map.
+`ifdef VERILATOR
+  assign byte_o = Table[{~byte_i, 3'd0}+:8];
+`else
+  // Each bit halves the table. Yosys is slow to map the one wide index, as Verilator is to run this.
   function automatic logic [7:0] look_up(input logic [7:0] index);
     logic [1023:0] part;
     part = index[7] ? Table[1023:0] : Table[2047:1024];
@@ -38,6 +41,7 @@ module memenc_sbox (
   endfunction
 
   assign byte_o = look_up(byte_i);
+`endif
 endmodule
 
 `default_nettype wire
