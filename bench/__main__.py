@@ -2,9 +2,12 @@
 
 A benchmark is a module here with a docstring that gives its method, a `TITLE`, `NAMES` (each
 figure's name, and the words that follow its value) and `measure()`. `bench.page` gives it a place,
-and prints the docstring's first paragraph. Results are merged into build/figures.json.
-Its `counts()`, if any, gives the repeatable figures that need no peer; `make test` holds those to
-within 2% of the published ones.
+and prints the docstring's first paragraph. Results are merged into build/figures.json. One that
+fails makes the run fail, but only after the others have had their turn.
+
+A benchmark's `counts()`, if any, gives the repeatable figures that need no peer; `make test` holds
+those to within 2% of the published ones.
+
 `--publish` measures nothing: it copies them to bench/published.json and docs/figures.md.
 """
 
@@ -14,6 +17,7 @@ import json
 import pkgutil
 import sys
 import time
+import traceback
 from pathlib import Path
 from types import ModuleType
 
@@ -54,14 +58,22 @@ def main() -> None:
     chosen = [m for m in benchmarks() if any(name.startswith(prefixes) for name in m.NAMES)]
     if not chosen:
         sys.exit(f"no figure's name starts with {' or '.join(prefixes)}")
+    failed = []
     for module in chosen:
         print(f"{module.TITLE}...", flush=True)
         started = time.monotonic()
-        figures = {name: round(value, 4) for name, value in module.measure().items()}
+        try:
+            figures = {name: round(value, 4) for name, value in module.measure().items()}
+        except Exception:
+            traceback.print_exc()
+            failed.append(module.__name__)
+            continue
         merge(FIGURES, figures)
         for name, value in figures.items():
             print(f"  {name:48} {value:>14,}")
         print(f"  ({time.monotonic() - started:.0f} s)", flush=True)
+    if failed:
+        sys.exit(f"these benchmarks failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":
