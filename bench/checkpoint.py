@@ -1,12 +1,11 @@
 """A seal is a whole save of 4 KiB with Ascon, without flash writes and the vault; the peers only
 encrypt. A save includes both, at a cycle an instruction and [modelled
-energy](emulators.md#harvested-power).
+energy](emulators.md#harvested-power). It goes into a slot that is already erased, and on `virt-m0`
+it is the cheaper of two, since now and then one also turns the journal's page.
 
 A seal is decrypted on the host. The peers are checked against `cryptography`, and their AES uses
 tables. Saves have the board's flash driver, and the ROM as the vault. They count the wait for the
-nRF51's ECB unit, at the most that its data sheet allows, and not the wait for flash. The full save
-that a small one is compared with goes into a slot that is already erased, which is its cheapest
-case.
+nRF51's ECB unit, at the most that its data sheet allows, and not the wait for flash.
 """
 
 import random

@@ -3,7 +3,7 @@ right answer, repeat no nonce, and never show its secret in flash.
 
 Each workload is unchanged, has its whole context saved by Ascon, and empties the capacitor several
 times. On top of those brown-outs, power is cut during each flash operation of such a run in turn,
-and at 10,000 seeded instruction counts. One failure stops the benchmark.
+and at 10,000 seeded instruction counts for each workload. One failure stops the benchmark.
 """
 
 import random

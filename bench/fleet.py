@@ -1,13 +1,14 @@
 """1024 devices, run by the C prover, are attested with both checks among 100,000 in SQLite, with
 every commit synced. Only the verifier's time counts. Its floor is one LM-OTS verification in
-portable C.
+portable C. The verifier itself uses SHA instructions where the processor has them, and against a
+floor that did too the ratio would be higher.
 
 The provers are virt-m4 devices spread evenly through the table; the other rows have random keys and
 are never asked. After a round to warm up, that home and one of 10,000 take turns at four rounds of
 four batches of 256. The verifier's time covers reading and unsealing the records, authenticating
 the orders, checking the answers and storing, and each attestation's share of a look for due
-devices. It may use the processor's SHA instructions. Ratios are of means by the wall clock. Memory
-is the peak of the process that holds both homes and all the provers.
+devices. Ratios are of means by the wall clock. Memory is the peak of the process that holds both
+homes and all the provers.
 """
 
 import contextlib

@@ -1,13 +1,12 @@
 """A gateway is sent malformed frames and well-formed forgeries of 64 to 8192 bytes. Each figure is
-the worst of its processor times.
+for the costliest kind, by its processor time in the quickest of eight batches.
 
 Each kind is tried at four lengths, over loopback UDP and on SQLite, in batches of 256 from a sender
-that has shown no key. The time covers receiving, unframing, queueing and judging, and is the least
-of eight batches. Malformed junk is the starts of frames repeated, as many small frames as fit, and
-one long frame with all or many of its bytes escaped. A forgery is a packet, bare or framed, for an
-unknown address or with a wrong tag for a known one. Only the database and the cipher can refuse
-that, where random bytes fail at their length or first byte, so it is also compared with an
-authentic packet of the same form.
+that has shown no key. The time covers receiving, unframing, queueing and judging. Malformed junk is
+the starts of frames repeated, as many small frames as fit, and one long frame with all or many of
+its bytes escaped. A forgery is a packet, bare or framed, for an unknown address or with a wrong tag
+for a known one. Only the database and the cipher can refuse that, where random bytes fail at their
+length or first byte, so it is also compared with an authentic packet of the same form.
 """
 
 import contextlib

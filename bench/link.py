@@ -13,7 +13,7 @@ import time
 from functools import partial
 
 from bench import peers
-from bench.crypto import beside_wolfssl, ours
+from bench.crypto import CPUS, beside_wolfssl, ours
 from rasura.lab import kernel
 from rasura.lab.kernel import Cost, Program
 from rasura.lab.link import costs, devices
@@ -21,8 +21,7 @@ from rasura.lab.link.costs import DATA, require
 from rasura.native import ascon
 from rasura.protocol import link
 
-_CORES = {"m4": "cortex-m4", "m0": "cortex-m0plus"}
-_CPUS = {"avr": "atmega328p", "msp430": "msp430", **_CORES}
+_CHIPS = {"avr": "atmega328p", "msp430": "msp430", **CPUS}
 
 TITLE = "Ascon and the link"
 NAMES = {
@@ -35,7 +34,7 @@ NAMES = {
     "ascon.m4.4k_instructions": "instructions to encrypt 4 KiB",
     **{
         f"link.{short}.{name}": meaning
-        for short, cpu in _CPUS.items()
+        for short, cpu in _CHIPS.items()
         for name, meaning in (
             ("packet_cycles", f"cycles to seal a packet on `{cpu}`"),
             ("ram_bytes_with_init", "bytes of RAM there"),
@@ -52,7 +51,7 @@ _WOLFSSL = ["HAVE_ASCON", "WOLFSSL_EXPERIMENTAL_SETTINGS"]
 
 def measure() -> dict[str, float]:
     figures = counts() | {"link.host.packets_per_second": _gateway_speed()}
-    for short, cpu in _CORES.items():
+    for short, cpu in CPUS.items():
         builds = [
             program
             for defines in (_WOLFSSL, [*_WOLFSSL, "WOLFSSL_ASCON_UNROLL"])
@@ -67,13 +66,13 @@ def measure() -> dict[str, float]:
 
 def counts() -> dict[str, float]:
     figures: dict[str, float] = {}
-    for short, cpu in _CORES.items():
+    for short, cpu in CPUS.items():
         figures |= _encrypt(_ENCRYPT, DATA, ours(cpu, _ENCRYPT)).figures(f"ascon.{short}.packet")
-    long = _encrypt(_ENCRYPT, random.Random(0).randbytes(4096), ours(_CORES["m4"], _ENCRYPT))
+    long = _encrypt(_ENCRYPT, random.Random(0).randbytes(4096), ours(CPUS["m4"], _ENCRYPT))
     figures["ascon.m4.4k_instructions"] = long.instructions
 
     entries = [f"rasura_link_{name}" for name in ("init", "seal", "open", "reply")]
-    for short, cpu in _CPUS.items():
+    for short, cpu in _CHIPS.items():
         cost = costs.of_link(cpu, link.LinkSuite.ASCON)
         alone = kernel.build(cpu, entries, devices.link_sources())
         figures[f"link.{short}.packet_cycles"] = cost.seal.cycles
@@ -89,7 +88,7 @@ def _encrypt(function: str, data: bytes, program: Program) -> Cost:
 
 
 def _gateway_speed() -> float:
-    device = devices.LinkDevice(_CORES["m4"])
+    device = devices.LinkDevice(CPUS["m4"])
     packets = [device.seal(DATA) for _ in range(200)]
     rounds, started = 100, time.process_time()
     for _ in range(rounds):

@@ -26,7 +26,8 @@ _PARTS = (
         "output is checked. Instructions are counted, and cycles are "
         "[a model's](../src/rasura/lab/cycles.py), with no wait states. Flash and stack are in "
         "bytes. Rasura's rows are in bold, and its peers follow. They are wolfSSL 5.9.4 and Mbed "
-        "TLS 3.6.5, each in the quickest of several builds by GCC.",
+        "TLS 3.6.5. Of several builds by GCC, each is in the one that takes the fewest "
+        "instructions, which need not be its smallest.",
         "crypto slhdsa ecdsa xmss link checkpoint hashes erasure",
     ),
     (

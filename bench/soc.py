@@ -1,6 +1,6 @@
 """Run times are Verilator's cycles with everything protected, a 2 KiB cache and 20-cycle DRAM, as a
 geometric mean of four workloads. The lead over our RTL of MemEnc comes from the cache, which that
-lacks.
+lacks. The copy that misses the cache is apart from that mean, and protects only its buffers.
 
 The workloads are all 1000 digits of pi, a 50x50 Mandelbrot set at 256 iterations, 20 digit images
 and a 32 KiB copy. The three engines must give the same answers. LUTs are Yosys's for the Xilinx 7

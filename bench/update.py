@@ -5,9 +5,10 @@ offset; MCUboot was not run.
 
 The image is the sample, padded with random bytes, in pieces of 240 bytes. Bytes are all that cross
 the line, both ways, during a whole `install --no-reset`: its attestations, the confirmation and the
-sample's own log too. A transfer is timed from the first attestation until the agent holds the
-order, and is the worst of three seeds. Downtime runs from the restart until the new application
-prints its first line, and includes the ROM's checks of order, signature and both images.
+sample's own log too. They are counted on a plain line, with no delay or loss. A transfer is timed
+from the first attestation until the agent holds the order, and is the worst of three seeds.
+Downtime runs from the restart until the new application prints its first line, and includes the
+ROM's checks of order, signature and both images.
 """
 
 from dataclasses import replace
@@ -28,7 +29,7 @@ from rasura.verifier.shipping import shipments
 
 TITLE = "Updates"
 NAMES = {
-    "update.nrf52840.wire_over_package": "bytes on the line for each byte of the package",
+    "update.nrf52840.wire_over_package": "bytes on a lossless line for each byte of the package",
     "update.nrf52840.seconds": "seconds for the transfer",
     "update.nrf52840.time_over_floor": "times its floor",
     "update.nrf52840.downtime_seconds": "seconds of downtime",
