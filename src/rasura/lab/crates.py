@@ -28,7 +28,11 @@ class Crate:
             with tempfile.TemporaryDirectory(dir=FOLDER) as partial:
                 with tarfile.open(self._archive()) as archive:
                     archive.extractall(partial, [item for item in archive if item.isfile()])
-                Path(partial, top.name).rename(top)
+                try:
+                    Path(partial, top.name).rename(top)
+                except OSError:
+                    if not top.is_dir():  # or else another process was quicker
+                        raise
         return top
 
     def _archive(self) -> Path:
