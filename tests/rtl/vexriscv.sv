@@ -40,7 +40,7 @@ module vexriscv #(
       .dBusWishbone_DAT_MISO(loads && data_allowed ? memory[word[11:0]] : 32'h0)
   );
 
-  // The guard waits out a store that is up to four cycles late. Of a later one it must be told.
+  // The guard waits out a store that is up to three cycles late. Of a later one it must be told.
   rasura_guard_split #(
       .RomBase(32'h0), .RomBytes(32'h400), .IdentityBase(32'h400), .IdentityBytes(32'h400),
       .TrustedBase(32'h800), .TrustedBytes(32'h400), .SlotBase(32'h1000), .SlotBytes(32'h400),

@@ -23,7 +23,7 @@ _SUMMARY = (
     "A row marked run was executed "
     "whole and its result checked. One marked scaled is the protocol's count of labels times the "
     "measured cost of a label. Time on a link is computed from its model, with our frames but no "
-    f"signed command. Figures disagree if they are more than a factor of {times.AGREEMENT} apart."
+    f"order. Figures disagree if they are more than a factor of {times.AGREEMENT} apart."
 )
 #: The most cycles that one run may take on the Cortex-M4 and on the MSP430: quick, and not.
 _BUDGETS = {True: (4e7, 1e7), False: (1.5e9, 2e8)}
@@ -97,9 +97,9 @@ def _predictions(board: Board, settings: Settings) -> Section:
     return Section(
         "predictions",
         "Whole erasures, against the advisor",
-        f"`rasura erase` on an emulated {board.name} with the full ROM, from the signed command to "
-        "the proof. This checks our own arithmetic: the emulator and the advisor share one model "
-        "of each link.",
+        f"`rasura erase` on an emulated {board.name} with the full ROM, from the order to the "
+        "proof. This checks our own arithmetic: the emulator and the advisor share one model of "
+        "each link.",
         rows,
         findings=[f"The largest error is {max(map(abs, errors)):.1f}%."],
     )

@@ -18,7 +18,7 @@ from rasura.protocol.erasure import Protocol, assess
 from rasura.toolchain.firmware import rom_of
 
 BOARDS = ("virt-m4", "virt-m0")
-#: A signature's check varies with its bytes, so the fixed costs are means.
+#: The time varies with the random bytes on the line, so the fixed costs are means.
 _RUNS = 4
 
 

@@ -8,7 +8,7 @@ from rasura.lab.erasure import paper
 from rasura.lab.erasure.benches import Bench, sized
 from rasura.protocol.erasure import Goal, Hash, Protocol, Timing, assess
 
-#: The paper starts a run with a bare nonce, and not with a signed command.
+#: The paper starts a run with a bare nonce, and not with an order.
 _NONCE_BYTES = 32
 
 
