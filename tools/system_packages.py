@@ -1,6 +1,6 @@
-"""Installs the Debian packages that are missing: `system_packages.py LIST...`.
+"""Installs the Debian packages that are missing: `system_packages.py LIST`.
 
-Each line of a list names a package, then a command or a file that shows it is there.
+Each line of the list names a package, then a command or a file that shows it is there.
 """
 
 import os
@@ -10,8 +10,8 @@ import sys
 from pathlib import Path
 
 
-def missing_packages(lists: list[Path]) -> list[str]:
-    lines = (line for path in lists for line in path.read_text().splitlines())
+def missing_packages(listed: Path) -> list[str]:
+    lines = listed.read_text().splitlines()
     needs = dict(words for line in lines if (words := line.partition("#")[0].split()))
     return [
         name for name, sign in needs.items() if not (shutil.which(sign) or Path("/", sign).exists())
@@ -19,7 +19,7 @@ def missing_packages(lists: list[Path]) -> list[str]:
 
 
 def main() -> None:
-    packages = missing_packages([Path(argument) for argument in sys.argv[1:]])
+    packages = missing_packages(Path(sys.argv[1]))
     if not packages:
         return
     print(f"These system packages are needed: {' '.join(packages)}", flush=True)

@@ -1,7 +1,7 @@
 """What a lab is given and what it returns. `rasura.lab.publish` turns that into files."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -64,7 +64,7 @@ class Section:
 class Report:
     title: str
     summary: str
-    sections: Sequence[Section] = field(default_factory=tuple)
+    sections: Sequence[Section]
 
 
 def missing(*needs: str) -> str | None:

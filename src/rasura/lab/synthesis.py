@@ -98,7 +98,6 @@ def memenc(**parameters: int) -> Design:
 @dataclass(frozen=True)
 class FpgaArea:
     luts: int  #: logic, inverters and LUT RAM together
-    ram_luts: int
     flip_flops: int
     block_rams: int  #: in halves of 18 Kibit
 
@@ -123,7 +122,6 @@ def fpga_area(design: Design) -> FpgaArea:
     )
     return FpgaArea(
         luts=count(r"LUT\d|INV") + ram_luts,
-        ram_luts=ram_luts,
         flip_flops=count(r"FD[CPRS]E(_1)?"),
         block_rams=count("RAMB18E1") + 2 * count("RAMB36E1"),
     )
