@@ -40,7 +40,6 @@ def _row(name: str, design: Design, quick: bool) -> Row:
             row |= flow()
         except MissingToolError as error:
             row["note"] = f"skipped: {error.message}"
-    row.pop("ram_luts", None)
     return row
 
 
