@@ -5,8 +5,8 @@
 #define RASURA_TELEMETRY_H
 
 #include "agent.h"
-#include "link_key.h"
 #include "rasura/link.h"
+#include "rasura/messages.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -4,8 +4,8 @@
 #include "board.h"
 #include "drivers.h"
 #include "harvest.h"
-#include "link_key.h"
 #include "rasura/bytes.h"
+#include "rasura/messages.h"
 #include "secure_checkpoint.h"
 
 #define WORD(address) (*(volatile uint32_t *)(address))

@@ -3,9 +3,6 @@
 #include "gate.h"
 #include "picorv32.inc"
 
-#define ERROR_STATE (-8)
-#define ERROR_BUSY (-15)
-
 /* The top of the stack is the gate's: its state and, in a call, the caller's registers below that.
  * A paused call keeps its own registers in a frame of the same size. */
 #define STATE (BOARD_STACK_TOP - 16)
@@ -70,11 +67,11 @@ rom_entry:
     j leave
 
 nothing_to_resume:
-    li a0, ERROR_STATE
+    li a0, -ROM_ERROR_STATE
     j 1b
 
 while_paused:
-    li a0, ERROR_BUSY
+    li a0, -ROM_ERROR_BUSY
     bne a3, t2, leave_paused
     sw zero, FRAME + PAUSED_STACK(t0)
     kept_registers lw, t1

@@ -4,8 +4,8 @@
 
 #include "base/internal.h"
 #include "board.h"
-#include "link_key.h"
 #include "rasura/allowance.h"
+#include "rasura/messages.h"
 #include "secure_checkpoint.h"
 
 static rasura_status carry_out(rasura_secure_call *call, rasura_checkpoint *checkpoint)
