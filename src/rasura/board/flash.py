@@ -31,7 +31,6 @@ class Flash:
     reads_can_fail: bool = False
     #: How many erasures the maker rates a sector for.
     erase_cycles: int = 10_000
-    erased_value: int = 0xFF
 
     @property
     def is_plain(self) -> bool:

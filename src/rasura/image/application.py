@@ -21,7 +21,6 @@ def read_application(
         machine=board.cpu.elf_machine,
         uf2_family=board.uf2_families if uf2_family is None else uf2_family,
         exclude=exclude,
-        erased_value=board.flash.erased_value,
     )
 
 
