@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 from rasura.board.model import MAX_BAUD, MIN_BAUD
 from rasura.errors import UsageError
 
+#: With its start and stop bits.
+BITS_A_BYTE = 10
 #: A timed round: two frames of 14 bytes, and a cell.
 _ROUND_BYTES = 60
 #: The silence, in bytes, by which a receiver knows that an answer has ended.
@@ -38,7 +40,7 @@ class Link:
 
     @property
     def byte_seconds(self) -> float:
-        return 10 / self.baud
+        return BITS_A_BYTE / self.baud
 
     @property
     def delay(self) -> float:

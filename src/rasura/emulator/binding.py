@@ -8,6 +8,7 @@ from typing import Any
 
 from rasura.board import Board, Memory, Region, Role
 from rasura.board.flash import WORD_BYTES
+from rasura.board.link import BITS_A_BYTE
 from rasura.emulator.storage import Storage, memory_bytes
 from rasura.errors import StateError, UsageError
 from rasura.native import load
@@ -17,7 +18,6 @@ _CPU_MODELS = {"cortex-m0": 7, "cortex-m0plus": 7, "cortex-m4": 9}
 _CHIPS = {"nrf51822": "CHIP_NRF51", "nrf52832": "CHIP_NRF52832", "nrf52840": "CHIP_NRF52840"}
 _MAX_MEMORY_BYTES = 64 << 20
 _FIRST_PERIPHERAL = 0x4000_0000
-_BITS_PER_BYTE = 10
 
 
 def chip_of(board: Board) -> str:
@@ -71,7 +71,7 @@ def offsets(board: Board) -> dict[Region, int]:
 
 
 def _byte_cycles(board: Board, baud: int) -> int:
-    return round(_BITS_PER_BYTE * board.clock_hz / baud)
+    return round(BITS_A_BYTE * board.clock_hz / baud)
 
 
 def _region_kind(region: Region) -> str:

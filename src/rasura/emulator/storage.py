@@ -93,15 +93,11 @@ def damaged(directory: Path, problem: str) -> StateError:
 
 @contextmanager
 def new_directory(
-    directory: Path,
-    board: Board,
-    dumps: Sequence[bytes],
-    sizes: Sizes = builtin_sizes,
-    emulator: str | None = None,
+    directory: Path, board: Board, dumps: Sequence[bytes], sizes: Sizes, emulator: str
 ) -> Iterator[Path]:
     """Yield a draft with blank memories, which becomes `directory` only if all goes well.
 
-    `emulator` is the back end that will open it, if that may not be the board's own.
+    `emulator` is the back end that will open it.
     """
     taken = StateError("emulator-exists", f"{directory} already exists")
     if len(dumps) > MAX_DUMPS:
@@ -113,7 +109,7 @@ def new_directory(
             directory.parent.mkdir(parents=True, exist_ok=True)
             draft = Path(tempfile.mkdtemp(prefix=".new-", dir=directory.parent))
             cleanup.callback(shutil.rmtree, draft, ignore_errors=True)
-            _describe(draft, emulator or own_emulator(board))
+            _describe(draft, emulator)
             (draft / "board.toml").write_text(board.text, encoding="utf-8")
             length = _puf_bytes(board)
             replayed = (dump[:length].ljust(length, b"\0") for dump in dumps)
@@ -213,9 +209,7 @@ def _upgrade(directory: Path, board: Board) -> None:
 class Storage:
     """An open, locked directory. Changes to `maps` reach it even if the process is killed."""
 
-    def __init__(
-        self, directory: Path, lock_wait: float = LOCK_WAIT_SECONDS, sizes: Sizes = builtin_sizes
-    ) -> None:
+    def __init__(self, directory: Path, lock_wait: float, sizes: Sizes) -> None:
         self.directory = directory
         self.board = stored_board(directory)
         self.link = stored_link(directory, self.board)

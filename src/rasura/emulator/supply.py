@@ -14,7 +14,7 @@ from rasura.native import load
 
 _ACCOUNTS = ("boot", "work", "protection", "waiting")
 _SLICE_SECONDS = 0.05
-_MOST_OUTPUT_BYTES = 1 << 20
+MOST_OUTPUT_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def run_on_supply(
     before, started, output = machine.counters, machine.now(), b""
     with _attached(machine, supply) as state:
         while (left := started + seconds - machine.now()) > 1e-6 and not until(output):
-            output = (output + machine.read(min(left, _SLICE_SECONDS)))[-_MOST_OUTPUT_BYTES:]
+            output = (output + machine.read(min(left, _SLICE_SECONDS)))[-MOST_OUTPUT_BYTES:]
         after = machine.counters
     joules = dict(zip(_ACCOUNTS, state.cpu_joules, strict=True))
     in_rom = after.rom_instructions - before.rom_instructions

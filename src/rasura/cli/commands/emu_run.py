@@ -15,8 +15,6 @@ from rasura.errors import UsageError
 if TYPE_CHECKING:
     from rasura.emulator.supply import EnergyReport, Supply
 
-_MOST_OUTPUT_BYTES = 1 << 20
-
 
 @dataclass(frozen=True)
 class SupplyChoices:
@@ -60,7 +58,7 @@ def run(
     """
     from rasura.emulator import EventKind
     from rasura.emulator.rack import Rack
-    from rasura.emulator.supply import run_on_supply
+    from rasura.emulator.supply import MOST_OUTPUT_BYTES, run_on_supply
 
     supply = choices.supply()
     seconds = (20 if supply else 3) if seconds is None else seconds
@@ -74,7 +72,7 @@ def run(
             report = run_on_supply(machine, supply, seconds)
             output, (energy, summary) = report.output, _describe(report)
         while (left := started + seconds - machine.now()) > 1e-6:
-            output = (output + machine.read(left))[-_MOST_OUTPUT_BYTES:]
+            output = (output + machine.read(left))[-MOST_OUTPUT_BYTES:]
         routine = (EventKind.RESET, EventKind.POWER_CUT) if supply else ()
         events = machine.events
         # A CPU that an earlier fault has halted is still at fault.

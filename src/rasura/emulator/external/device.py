@@ -102,7 +102,7 @@ class ExternalDevice(ABC):
         seeds = random.Random(secrets.randbits(128) if seed is None else seed)  # a model
         with (
             new_directory(directory, board, dumps, cls._sizes, cls.title.lower()) as draft,
-            cls(Storage(draft, sizes=cls._sizes)) as device,
+            cls(Storage(draft, LOCK_WAIT_SECONDS, cls._sizes)) as device,
         ):
             device._state = State(FORMAT, 0, seeds.getrandbits(64), seeds.getrandbits(64), True)
             for span in cls._extra_flash(board).values():

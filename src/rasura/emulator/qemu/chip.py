@@ -3,6 +3,7 @@
 import random
 
 from rasura.board import Board, Role
+from rasura.board.link import BITS_A_BYTE
 from rasura.emulator.external import Incident, Slice
 from rasura.emulator.qemu.process import Process
 from rasura.emulator.qemu.stub import Trap
@@ -11,7 +12,6 @@ from rasura.span import Span
 #: Where trustzone/rom_gate.S has a fault described in r0 to r3, counted from the start of the ROM.
 _FAULT_REPORT = 0xE0
 _STACKED_PC = 24
-_BITS_A_BYTE = 10
 #: By bits of the SecureFault Status Register.
 _SECURE_FAULTS = {0x08: "secure-fault-access", 0x01: "secure-fault-entry", 0xFF: "secure-fault"}
 #: By bits of the non-secure MemManage Status Register, while the MPU is the ROM's.
@@ -59,7 +59,7 @@ class Chip(Process):
         queued = self.queued
         sent, elapsed, instructions, trap = self.run_to_trap(seconds)
         if 0 < (left := self.queued) < queued:  # each byte waits for the host, which is no delay
-            elapsed = min(elapsed, (queued - left) * _BITS_A_BYTE / baud)
+            elapsed = min(elapsed, (queued - left) * BITS_A_BYTE / baud)
         incident = None if trap is None else self._at_trap(trap)
         if incident:
             self.reset()  # as the ROM's fault handler would

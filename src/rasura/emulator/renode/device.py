@@ -13,6 +13,7 @@ import atexit
 import random
 
 from rasura.board import Board
+from rasura.board.link import BITS_A_BYTE
 from rasura.emulator.external import ExternalDevice, Incident, LockupError, Program, Slice
 from rasura.emulator.renode.chips import Chip, chips
 from rasura.emulator.renode.process import Process, find_renode
@@ -21,7 +22,6 @@ from rasura.span import Span
 
 #: Bench.cs runs the chip in steps of this length.
 _STEP_SECONDS = 0.001
-_BITS_A_BYTE = 10
 
 #: Renode takes seconds to start, so one that a device has finished with is kept for the next.
 _spare: list[Process] = []
@@ -100,7 +100,7 @@ class _Running:
         self._unsent = b""
 
     def run(self, seconds: float, baud: int) -> Slice:
-        steps, rate = max(1, round(seconds / _STEP_SECONDS)), baud // _BITS_A_BYTE
+        steps, rate = max(1, round(seconds / _STEP_SECONDS)), baud // BITS_A_BYTE
         due = self._unsent[: int(steps * _STEP_SECONDS * rate) + 1]
         report, _, sent = self._ask(b"g", steps, rate, due).partition(b"\n")
         counts, *notes = (part.split() for part in report.decode().split(";"))
