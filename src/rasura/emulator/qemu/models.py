@@ -3,8 +3,8 @@
 import shutil
 from dataclasses import dataclass
 
-from rasura.board import Board, Isolation, Memory, Region, Role
-from rasura.errors import UsageError
+from rasura.board import Board, Memory, Region, Role
+from rasura.errors import MissingToolError, UsageError
 from rasura.span import Span
 
 PROGRAM = "qemu-system-arm"
@@ -15,7 +15,8 @@ class Model:
     #: What QEMU calls it.
     name: str
     cpu: str
-    isolation: Isolation
+    #: Without it, the machine has no isolation.
+    has_trustzone: bool
     #: The ROM starts where this does.
     rom: Span
     flash: Span
@@ -23,9 +24,8 @@ class Model:
     #: The register that firmware polls for a byte from the line.
     uart_status: int
 
-    @property
-    def has_trustzone(self) -> bool:
-        return self.isolation is Isolation.TRUSTZONE
+    def isolates_as(self, board: Board) -> bool:
+        return board.has_secure_world if self.has_trustzone else not board.keeps_secret
 
     def holds(self, region: Region) -> bool:
         if region.role is Role.ROM:
@@ -39,12 +39,12 @@ _AN505_CODE, _AN505_RAM = Span(0x1000_0000, 4 << 20), Span(0x8000_0000, 16 << 20
 #: By the board's drivers.
 _MODELS = {
     "nrf": Model(
-        "microbit", "cortex-m0", Isolation.NONE, _NRF51_FLASH, _NRF51_FLASH, _NRF51_RAM, 0x4000_2108
+        "microbit", "cortex-m0", False, _NRF51_FLASH, _NRF51_FLASH, _NRF51_RAM, 0x4000_2108
     ),
     "an505": Model(
         "mps2-an505",
         "cortex-m33",
-        Isolation.TRUSTZONE,
+        True,
         _AN505_CODE,
         _AN505_RAM,
         _AN505_RAM,
@@ -57,8 +57,9 @@ def model_of(board: Board) -> Model:
     """Return the machine that runs `board`, or say why none does."""
     if not (model := _MODELS.get(board.drivers)):
         problem = f"it runs only the drivers {' and '.join(_MODELS)}"
-    elif (board.cpu.name, board.isolation) != (model.cpu, model.isolation):
-        problem = f"its {model.name} is a {model.cpu} with the isolation {model.isolation}"
+    elif board.cpu.name != model.cpu or not model.isolates_as(board):
+        isolation = "TrustZone" if model.has_trustzone else "no isolation"
+        problem = f"its {model.name} is a {model.cpu} with {isolation}"
     elif outside := [region for region in board.regions if not model.holds(region)]:
         problem = f"its {model.name} has no place for the region {outside[0].name} at that address"
     else:
@@ -69,5 +70,5 @@ def model_of(board: Board) -> Model:
 def find_qemu(board: Board) -> str:
     if not (path := shutil.which(PROGRAM)):
         message = f"{board.name} runs under QEMU, and {PROGRAM} is not on the PATH; install it"
-        raise UsageError("no-qemu", message)
+        raise MissingToolError("no-qemu", message)
     return path
