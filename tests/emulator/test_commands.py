@@ -53,3 +53,16 @@ def test_an_emulator_that_cannot_run_the_board_leaves_nothing(cli, board, emulat
     done = cli("emu", "create", "dev", "--board", board, "--emulator", emulator)
     assert done.status == 2
     assert cli("emu", "list", "--json").json["emulators"] == []
+
+
+def test_an_empty_read_size_does_not_drop_the_read_outs(cli, tmp_path):
+    assert cli("emu", "create", "dev", "--sram", tmp_path / "sram", "--read-bytes", "").status == 2
+
+
+@pytest.mark.parametrize(
+    ("option", "volts", "said"),
+    [("--on-volts", 100, "60 V"), ("--off-volts", 0.1, "0.5 V"), ("--off-volts", 4, "below")],
+)
+def test_a_refused_voltage_is_told_its_limit(cli, option, volts, said):
+    done = cli("emu", "run", "dev", "--capacitor", "220uF", option, volts)
+    assert (done.status, said in done.stderr) == (2, True)

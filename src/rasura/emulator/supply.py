@@ -29,7 +29,9 @@ class Supply:
     def __post_init__(self) -> None:
         if not 1e-6 <= self.farads <= 100:
             raise UsageError("bad-capacitor", "a capacitor is from 1 uF to 100 F, such as 220uF")
-        if not 0.5 <= self.off_volts < self.on_volts <= self.most_volts <= 60:
+        if not (self.off_volts >= 0.5 and self.on_volts <= self.most_volts <= 60):
+            raise UsageError("bad-supply", "a supply stays between 0.5 V and 60 V")
+        if not self.off_volts < self.on_volts:
             raise UsageError("bad-supply", "the brown-out voltage must lie below the starting one")
 
 

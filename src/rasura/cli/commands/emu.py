@@ -54,7 +54,7 @@ def create(
         raise UsageError("usage", "--sram and --read-bytes go together")
     model = load_board(board)
     line = None if link is None else parse_link(link, model.baud)
-    dumps = read_dumps(sram, parse_size(read_bytes)) if sram and read_bytes else []
+    dumps = [] if sram is None or read_bytes is None else read_dumps(sram, parse_size(read_bytes))
     context.home.mkdir(mode=0o700, parents=True, exist_ok=True)
     cache = context.home / "firmware"
     image = rom_of(model, cache, full=rom is Rom.FULL)
