@@ -1,6 +1,7 @@
 import pytest
 
 from rasura.emulator import EventKind, Machine, MachineEvent
+from rasura.protocol.frames import ANSWER, Frame, Operation
 from tests.emulator.programs import SLOT, TINY, assemble, with_handlers, word
 
 
@@ -40,6 +41,18 @@ def test_a_run_lasts_as_many_ticks_as_it_was_asked_to(holding, site, cli):
     assert cli("emu", "run", "dev", "--seconds", 0.4).status == 0
     with site.rack.open("dev") as machine:
         assert word(machine, 0x2000_0000) in (399, 400)
+
+
+def test_a_run_shows_text_and_only_counts_frames(holding, cli):
+    sealed, empty = (Frame(Operation.PACKET | ANSWER, 0, 0, body) for body in (b"\xc0\xdb\n", b""))
+    line = "20 °C\r\nha".encode() + sealed.encode() + empty.encode() + b"lf\r\n"
+    holding("; ".join(["uart_on", *(f"movs r2, #{byte}; send r2" for byte in line)]))
+    done = cli("emu", "run", "dev", "--seconds", 0.1, "--json").json
+    assert (done["output"], done["frames"]) == ("20 °C\nhalf", 2)
+
+    assert cli("emu", "reset", "dev").status == 0
+    shown = cli("emu", "run", "dev", "--seconds", 0.1).stdout
+    assert shown == "20 °C\nhalf\nFrames sent, such as sealed readings: 2\n"
 
 
 def test_a_device_stays_with_the_emulator_that_was_chosen(cli):

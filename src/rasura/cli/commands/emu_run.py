@@ -52,7 +52,7 @@ def run(
         float | None, option("S", "In virtual time. Default: 3, or 20 on a capacitor.")
     ] = None,
 ) -> int:
-    """Let a device run. Shows its output, any fault and, on a capacitor, its energy.
+    """Let a device run. Shows its text, any fault and, on a capacitor, its energy.
 
     Exits with 1 if the application faulted or broke a rule of the guard.
     """
@@ -79,14 +79,26 @@ def run(
         stood_still = machine.counters.instructions == executed
         halted = [last for last in events[-1:] if last.kind is EventKind.FAULT and stood_still]
         happened = [e for e in events if e.time >= started and e.kind not in routine] or halted
-    printed = output.decode(errors="replace").replace("\r\n", "\n").rstrip("\n")
+    printed, frames = _text_and_frames(output)
+    shown = {"output": printed, "frames": frames, "events": happened}
     context.show(
-        {"name": name, "seconds": seconds, "output": printed, "events": happened, **energy},
+        {"name": name, "seconds": seconds, **shown, **energy},
         printed or "The device printed nothing.",
+        *([f"Frames sent, such as sealed readings: {frames}"] if frames else []),
         *map(str, happened),
         *summary,
     )
     return int(any(e.kind in (EventKind.FAULT, EventKind.VIOLATION) for e in happened))
+
+
+def _text_and_frames(output: bytes) -> tuple[str, int]:
+    """Return the text on a line, and the number of whole frames that lay amid it."""
+    from rasura.protocol.frames import IDLE, body_of
+
+    parts = output.split(IDLE)
+    text = [part for part in parts if body_of(part) is None]
+    printed = b"".join(text).decode(errors="replace").replace("\r\n", "\n").rstrip("\n")
+    return printed, len(parts) - len(text)
 
 
 def _describe(report: "EnergyReport") -> tuple[dict[str, object], list[RenderableType]]:
