@@ -1,6 +1,7 @@
 import pytest
 
 from rasura.emulator import EventKind, Machine, MachineEvent
+from rasura.protocol.frames import ANSWER, Frame, Operation
 from tests.emulator.programs import SLOT, TINY, assemble, with_handlers, word
 
 
@@ -42,6 +43,18 @@ def test_a_run_lasts_as_many_ticks_as_it_was_asked_to(holding, site, cli):
         assert word(machine, 0x2000_0000) in (399, 400)
 
 
+def test_a_run_shows_text_and_only_counts_frames(holding, cli):
+    sealed, empty = (Frame(Operation.PACKET | ANSWER, 0, 0, body) for body in (b"\xc0\xdb\n", b""))
+    line = "20 °C\r\nha".encode() + sealed.encode() + empty.encode() + b"lf\r\n"
+    holding("; ".join(["uart_on", *(f"movs r2, #{byte}; send r2" for byte in line)]))
+    done = cli("emu", "run", "dev", "--seconds", 0.1, "--json").json
+    assert (done["output"], done["frames"]) == ("20 °C\nhalf", 2)
+
+    assert cli("emu", "reset", "dev").status == 0
+    shown = cli("emu", "run", "dev", "--seconds", 0.1).stdout
+    assert shown.startswith("20 °C\nhalf\nFrames sent, such as sealed readings: 2\n")
+
+
 def test_a_device_stays_with_the_emulator_that_was_chosen(cli):
     assert cli("emu", "create", "dev", "--board", "microbit", "--emulator", "builtin").status == 0
     assert cli("emu", "events", "dev", "--json").json["counters"]["power_ups"] == 1
@@ -53,3 +66,16 @@ def test_an_emulator_that_cannot_run_the_board_leaves_nothing(cli, board, emulat
     done = cli("emu", "create", "dev", "--board", board, "--emulator", emulator)
     assert done.status == 2
     assert cli("emu", "list", "--json").json["emulators"] == []
+
+
+def test_an_empty_read_size_does_not_drop_the_read_outs(cli, tmp_path):
+    assert cli("emu", "create", "dev", "--sram", tmp_path / "sram", "--read-bytes", "").status == 2
+
+
+@pytest.mark.parametrize(
+    ("option", "volts", "said"),
+    [("--on-volts", 100, "60 V"), ("--off-volts", 0.1, "0.5 V"), ("--off-volts", 4, "below")],
+)
+def test_a_refused_voltage_is_told_its_limit(cli, option, volts, said):
+    done = cli("emu", "run", "dev", "--capacitor", "220uF", option, volts)
+    assert (done.status, said in done.stderr) == (2, True)

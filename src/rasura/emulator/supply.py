@@ -14,7 +14,7 @@ from rasura.native import load
 
 _ACCOUNTS = ("boot", "work", "protection", "waiting")
 _SLICE_SECONDS = 0.05
-_MOST_OUTPUT_BYTES = 1 << 20
+MOST_OUTPUT_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,9 @@ class Supply:
     def __post_init__(self) -> None:
         if not 1e-6 <= self.farads <= 100:
             raise UsageError("bad-capacitor", "a capacitor is from 1 uF to 100 F, such as 220uF")
-        if not 0.5 <= self.off_volts < self.on_volts <= self.most_volts <= 60:
+        if not (self.off_volts >= 0.5 and self.on_volts <= self.most_volts <= 60):
+            raise UsageError("bad-supply", "a supply stays between 0.5 V and 60 V")
+        if not self.off_volts < self.on_volts:
             raise UsageError("bad-supply", "the brown-out voltage must lie below the starting one")
 
 
@@ -78,7 +80,7 @@ def run_on_supply(
     before, started, output = machine.counters, machine.now(), b""
     with _attached(machine, supply) as state:
         while (left := started + seconds - machine.now()) > 1e-6 and not until(output):
-            output = (output + machine.read(min(left, _SLICE_SECONDS)))[-_MOST_OUTPUT_BYTES:]
+            output = (output + machine.read(min(left, _SLICE_SECONDS)))[-MOST_OUTPUT_BYTES:]
         after = machine.counters
     joules = dict(zip(_ACCOUNTS, state.cpu_joules, strict=True))
     in_rom = after.rom_instructions - before.rom_instructions
