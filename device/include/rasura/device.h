@@ -68,9 +68,6 @@ typedef enum rasura_enrolment {
     RASURA_LOCKED = 2
 } rasura_enrolment;
 
-/* Whether the board keeps a secret and the journal from applications. */
-int rasura_device_is_isolated(const rasura_device *device);
-
 rasura_enrolment rasura_device_enrolment(const rasura_device *device);
 
 /* Whether the identity pages are locked for life. A later owner then brings no helper data. */

@@ -19,11 +19,9 @@ enum {
  * So data is taken in place, as words, where the compiler and the address allow it. */
 #ifdef __GNUC__
 #define MAY_ALIAS __attribute__((may_alias))
-#define IN_LINE __attribute__((always_inline)) inline
 #define ARE_BLOCKS(a, b) (((uintptr_t)(a) | (uintptr_t)(b)) % sizeof(uint32_t) == 0)
 #else
 #define MAY_ALIAS
-#define IN_LINE
 #define ARE_BLOCKS(a, b) 0
 #endif
 
@@ -39,7 +37,7 @@ typedef struct ccm {
     size_t absorbed; /* bytes of associated data in `mac` since it was last encrypted */
 } ccm;
 
-static IN_LINE void add(block *out, const block *a, const block *b)
+RASURA_INLINE void add(block *out, const block *a, const block *b)
 {
     out->words[0] = a->words[0] ^ b->words[0];
     out->words[1] = a->words[1] ^ b->words[1];
@@ -112,7 +110,7 @@ static void end_associated(ccm *self)
     }
 }
 
-static IN_LINE void add_pad(ccm *self, block *out, const block *in)
+RASURA_INLINE void add_pad(ccm *self, block *out, const block *in)
 {
     self->pad = self->counter;
     encrypt(self, &self->pad);
@@ -120,7 +118,7 @@ static IN_LINE void add_pad(ccm *self, block *out, const block *in)
 }
 
 /* Two bytes count every block of the longest save. */
-static IN_LINE void count(ccm *self)
+RASURA_INLINE void count(ccm *self)
 {
     if (++self->counter.bytes[UNIT - 1] == 0) {
         self->counter.bytes[UNIT - 2]++;

@@ -17,7 +17,6 @@
 #define C r12
 #define SCRATCH lr
 #define ROW_C 64
-#define STATE 80
 #define FRAME 80
 
 /* Brings word `wanted` of row c into its register. */

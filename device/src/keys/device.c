@@ -9,11 +9,6 @@
 #include "rasura/state.h"
 #include "suites.h"
 
-int rasura_device_is_isolated(const rasura_device *device)
-{
-    return is_isolated(device);
-}
-
 static size_t before_crc(int with_helper)
 {
     return sizeof(rasura_charter) + (with_helper ? RASURA_PUF_HELPER_BYTES : 0);
