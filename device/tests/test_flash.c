@@ -387,7 +387,7 @@ static void a_unit_wider_than_the_build_takes_is_refused(void)
           RASURA_ERROR_UNSUPPORTED);
 }
 
-/* A port that sets none of the members for shape. The CRC is of what version 0.1.0 stored. */
+/* A port that sets none of the members for shape. The CRC is of what the first ROM stores. */
 static void plain_words_are_stored_as_they_always_were(void)
 {
     uint8_t record[LONGEST];

@@ -79,7 +79,7 @@ typedef enum rasura_start {
     RASURA_START_ERASED = 3,
     RASURA_START_FOREIGN = 4,      /* another device or install wrote it */
     RASURA_START_OTHER_LAYOUT = 5, /* other regions, protection or format */
-    RASURA_START_SWAPPED = 6,      /* it belongs in the other slot */
+    RASURA_START_SWAPPED = 6,      /* it belongs in another slot */
     RASURA_START_SPLICED = 7,      /* its parts come from different saves */
     RASURA_START_ROLLED_BACK = 8,  /* it is not the newest */
     RASURA_START_ALTERED = 9,

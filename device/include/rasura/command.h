@@ -1,4 +1,4 @@
-/* Messages, and the one path by which a signed command is accepted.
+/* Messages, and the one path by which an order is accepted, whether signed or under a MAC.
  * The structures are the wire format: bytes only, numbers little-endian. */
 #ifndef RASURA_COMMAND_H
 #define RASURA_COMMAND_H
@@ -58,8 +58,8 @@ typedef struct rasura_tag {
 } rasura_tag;
 
 /* Starts an order that needs no freshness, or gets it from the device's nonce. An order ends with
- * the verifier's signature or, with MAC orders, the HMAC-SHA-256 of all before under the order key.
- */
+ * the verifier's signature or, with MAC orders, the HMAC-SHA-256 of all before it, under the order
+ * key. */
 typedef struct rasura_command {
     rasura_tag tag;
     uint8_t device_id[RASURA_ID_BYTES];
@@ -106,7 +106,7 @@ void rasura_authority_load(rasura_authority *authority, const rasura_device *dev
 RASURA_MUST_CHECK rasura_status rasura_authority_advance(rasura_authority *authority,
                                                          rasura_message *message);
 
-/* Draws the nonce that the next erase or install command must repeat. */
+/* Draws the nonce that the next ERASE, INSTALL or RENEW must repeat. */
 RASURA_MUST_CHECK rasura_status rasura_authority_challenge(uint8_t out[RASURA_NONCE_BYTES],
                                                            rasura_authority *authority);
 

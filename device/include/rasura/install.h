@@ -54,9 +54,7 @@ typedef struct rasura_installation {
 } rasura_installation;
 
 /* Checks all of a package but its signature and image: its heading, board and size, its security
- * number, and its rank unless the terms allow a downgrade. Then writes the record that it would
- * get.
- */
+ * number, and its rank unless the terms allow a downgrade. Also writes its record. */
 RASURA_MUST_CHECK rasura_status rasura_install_admit(rasura_installation *out,
                                                      const rasura_device *device,
                                                      const uint8_t board[8],

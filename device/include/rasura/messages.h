@@ -1,4 +1,4 @@
-/* The messages that carry no signature. As in rasura/command.h, the structures are the format. */
+/* The messages that are not orders. As in rasura/command.h, the structures are the format. */
 #ifndef RASURA_MESSAGES_H
 #define RASURA_MESSAGES_H
 

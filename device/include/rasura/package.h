@@ -37,8 +37,8 @@ typedef struct rasura_package {
     uint8_t rank[RASURA_VERSION_BYTES];         /* ordered byte by byte */
     uint8_t security_number[4];
     uint8_t size[4]; /* a multiple of 4 */
-    uint8_t
-        digest[RASURA_DIGEST_BYTES]; /* SHA-256 of the image, which starts where the slot does */
+    /* SHA-256 of the image, which starts where the slot does. */
+    uint8_t digest[RASURA_DIGEST_BYTES];
 } rasura_package;
 
 /* Lets one thing be done to one device, once. */

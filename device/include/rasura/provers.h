@@ -21,7 +21,7 @@ enum {
     RASURA_PROTOCOL_DFKP = 3,
     RASURA_PROTOCOL_KK = 4,
     RASURA_PROTOCOL_POSE_RANDOM = 5,
-    RASURA_PROTOCOL_POSE_SWEEP = 6, /* what ROMs of version 1 hold in place of PoSE_graph */
+    RASURA_PROTOCOL_POSE_SWEEP = 6, /* what the first ROM holds in place of PoSE_graph */
     RASURA_PROTOCOL_POSE_LIGHT = 7,
     RASURA_PROTOCOL_POSE_GRAPH = 8
 };

@@ -32,7 +32,7 @@ typedef enum rasura_status {
     RASURA_ERROR_HARDWARE = -12,   /* flash or the random source failed */
     RASURA_ERROR_TIMEOUT = -13,    /* the line stayed silent */
     RASURA_ERROR_SPACE = -14,      /* a buffer or a store is too small */
-    RASURA_ERROR_BUSY = -15        /* the ROM is in the middle of another call: try again */
+    RASURA_ERROR_BUSY = -15        /* not possible at the moment: try again later */
 } rasura_status;
 
 #ifdef __cplusplus

@@ -11,7 +11,7 @@ extern "C" {
 
 typedef struct rasura_vault_mark {
     uint8_t slot;
-    uint8_t idle_erased; /* the other slot was erased whole */
+    uint8_t idle_erased; /* the slot for the next whole save is erased */
     uint8_t reinstalled; /* an install emptied the log, and nothing was saved since */
     uint8_t reserved;    /* in a reply during a trial: 1 + the slot of the install before */
     uint8_t length[4];   /* of what is saved in the slot; 0 if nothing is */

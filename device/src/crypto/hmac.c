@@ -48,7 +48,7 @@ void rasura_hmac_update(rasura_hmac *context, const void *data, size_t length)
 void rasura_hmac_final(rasura_hmac *context, uint8_t out[32])
 {
     rasura_sha256 *hash = &context->inner;
-    rasura_sha256_final(hash, out); /* the inner hash, for now */
+    rasura_sha256_final(hash, out); /* the inner hash, until the outer replaces it */
 
     rasura_copy(hash->state, context->outer, sizeof hash->state);
     hash->length = sizeof hash->block;

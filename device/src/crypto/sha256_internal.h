@@ -32,7 +32,7 @@ void rasura_sha256_chain(rasura_chain *chain, unsigned steps);
 /* The same, by calling rasura_sha256_compress. Always built. */
 void rasura_sha256_chain_plain(rasura_chain *chain, unsigned steps);
 
-/* For a kernel's working words: a quarter of rasura_wipe's stores. */
+/* For a kernel's working words: one store each, where rasura_wipe may need four. */
 static inline void wipe_words(volatile uint32_t *words, size_t count)
 {
     for (size_t i = 0; i < count; i++) {

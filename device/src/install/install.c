@@ -203,8 +203,7 @@ static rasura_status open_install(rasura_installation *record, uint8_t *flags,
 
 /* Without isolation, fill reaches the data region only once it has covered the journal. An erasure
  * that was cut short leaves no such thing: either its first sector is blank, or its last is as it
- * was.
- */
+ * was. */
 static int journal_holds_fill(const rasura_device *device)
 {
     const rasura_region *pages = &device->journal.pages;

@@ -2,6 +2,7 @@
  * application's, and every install erases it, so both go into the free part of the identity pages:
  * a row of entries that are written once, of which the last whole one is live. */
 #include "rasura/state.h"
+
 #include "base/internal.h"
 #include "isolation.h"
 #include "rasura/ownership.h"
