@@ -1,4 +1,4 @@
-/* What every fallible call returns. */
+/* What every other header builds on: the library's version, and what a fallible call returns. */
 #ifndef RASURA_STATUS_H
 #define RASURA_STATUS_H
 
@@ -8,6 +8,12 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* That of the Python package. RASURA_VERSION is 0xMMmmpp, for comparisons in #if. */
+#define RASURA_VERSION_MAJOR 0
+#define RASURA_VERSION_MINOR 1
+#define RASURA_VERSION_PATCH 0
+#define RASURA_VERSION (RASURA_VERSION_MAJOR * 0x10000L + RASURA_VERSION_MINOR * 0x100L + RASURA_VERSION_PATCH)
 
 #ifdef __GNUC__
 #define RASURA_MUST_CHECK __attribute__((warn_unused_result))
