@@ -12,7 +12,8 @@ file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(support OBJECT ${support})
 target_include_directories(support PRIVATE ../src)
 target_link_libraries(support rasura)
-set(with_large_pages test_flash test_orders) # room for the widest writes, and for every record
+# These need room for the widest writes, and for every record.
+set(with_large_pages test_flash test_orders test_ownership)
 foreach(test ${tests})
     get_filename_component(name ${test} NAME_WE)
     add_executable(${name} ${test})

@@ -109,16 +109,6 @@ static void save_one_change(void)
     CHECK(rasura_checkpoint_save(&checkpoint) == RASURA_OK);
 }
 
-static int flash_holds(const uint8_t *bytes)
-{
-    for (size_t at = 0; at + 8 <= BENCH_FLASH_BYTES; at++) {
-        if (memcmp((uint8_t *)board.flash + at, bytes, 8) == 0) {
-            return 1;
-        }
-    }
-    return 0;
-}
-
 /* Each run changes some bytes and saves, with power cut at a seeded flash operation. */
 static void any_cut_leaves_the_old_state_or_the_new(const rasura_protection *protection, int runs)
 {
@@ -142,8 +132,8 @@ static void any_cut_leaves_the_old_state_or_the_new(const rasura_protection *pro
               (!saved && !memcmp(&state, &before, sizeof state)));
     }
     CHECK(cuts > runs / 4 && cuts < runs);
-    CHECK(flash_holds(state.shown));
-    CHECK(flash_holds(state.secret) == (protection == &rasura_protection_secure_memory));
+    CHECK(bench_holds(&board, state.shown, 8));
+    CHECK(bench_holds(&board, state.secret, 8) == (protection == &rasura_protection_secure_memory));
 }
 
 static void only_changed_blocks_are_written(void)
@@ -262,7 +252,7 @@ static void an_untrusted_vault_needs_consent_and_repeats_no_nonce(void)
         CHECK(boot() == RASURA_START_RESUMED);
         save_one_change();
     }
-    CHECK(nonce_count == 21 && !flash_holds(key));
+    CHECK(nonce_count == 21 && !bench_holds(&board, key, 8));
     CHECK(boot() == RASURA_START_RESUMED);
     board.random_fails = 1;
     state.secret[0]++;

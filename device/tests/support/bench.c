@@ -161,6 +161,16 @@ rasura_region bench_pages(bench *board, size_t first, size_t count)
                            count * BENCH_PAGE_BYTES};
 }
 
+int bench_holds(const bench *board, const void *bytes, size_t length)
+{
+    for (size_t at = 0; at + length <= BENCH_FLASH_BYTES; at++) {
+        if (memcmp((const uint8_t *)board->flash + at, bytes, length) == 0) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
 void bench_cut_power(bench *board, unsigned long operation)
 {
     board->cut_at = board->operations + operation;

@@ -47,6 +47,9 @@ rasura_port bench_open(bench *board);
 
 rasura_region bench_pages(bench *board, size_t first, size_t count);
 
+/* Returns 1 if these bytes lie anywhere in flash. */
+int bench_holds(const bench *board, const void *bytes, size_t length);
+
 /* Cuts power during a coming flash operation, 0 being the next. */
 void bench_cut_power(bench *board, unsigned long operation);
 

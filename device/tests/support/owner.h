@@ -20,6 +20,7 @@ typedef struct owned {
     uint8_t sram[RASURA_PUF_SRAM_BYTES];
     uint8_t pages[OWNER_PAGES_BYTES]; /* what enrolment writes */
     uint8_t order_key[RASURA_KEY_BYTES];
+    uint8_t mac_key[RASURA_KEY_BYTES]; /* only after an enrolment over the line */
     uint8_t bytes[RASURA_MAILBOX_BYTES];
 } owned;
 

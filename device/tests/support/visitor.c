@@ -7,6 +7,7 @@
 #include "base/internal.h"
 #include "check.h"
 #include "rasura/bytes.h"
+#include "rasura/hmac.h"
 #include "rasura/sha256.h"
 #include "release_key.h"
 
@@ -295,6 +296,51 @@ rasura_status visitor_erase(void)
                                : status;
 }
 
+rasura_state visitor_state(void)
+{
+    rasura_state now;
+    rasura_state_read(&now, &rom.owner.device);
+    return now;
+}
+
+uint32_t visitor_count(void)
+{
+    return rasura_load_le32(visitor_state().order_count);
+}
+
+rasura_status visitor_write_record(uint8_t fill, uint32_t order_count)
+{
+    rasura_record_order order;
+    memset(order.record, fill, sizeof order.record);
+    return visitor_counted(RASURA_MESSAGE_WRITE_RECORD, &order, sizeof order, order_count);
+}
+
+const rasura_record_answer *visitor_read_record(void)
+{
+    const rasura_record_answer *answer = (const rasura_record_answer *)rom.reply;
+    rasura_record_question question = {{RASURA_MESSAGE_READ_RECORD, 1}, {0}};
+    uint8_t covered[2 + sizeof question + sizeof *answer], mac[RASURA_DIGEST_BYTES];
+    seeded_bytes(question.nonce, sizeof question.nonce);
+    if (visitor_message(&question, sizeof question) != RASURA_OK) {
+        return NULL;
+    }
+    memcpy(covered, answer, 2);
+    memcpy(covered + 2, &question, sizeof question);
+    memcpy(covered + 2 + sizeof question, rom.reply + 2, sizeof *answer - 2);
+    rasura_hkdf_extract(mac, rom.owner.mac_key, sizeof rom.owner.mac_key, covered,
+                        sizeof question + offsetof(rasura_record_answer, mac));
+    return memcmp(mac, answer->mac, sizeof mac) == 0 ? answer : NULL;
+}
+
+rasura_status visitor_install_number(uint8_t fill, uint8_t security_number)
+{
+    rasura_install_order order = visitor_order(fill, RASURA_INSTALL_DOWNGRADE);
+    const uint8_t *key = ((const rasura_charter *)rom.owner.pages)->release_key;
+    order.package.security_number[0] = security_number;
+    RASURA_TRY(visitor_approve(&order.package, sizeof order.package, key));
+    return visitor_deliver(&order);
+}
+
 static void factory_id(uint8_t out[RASURA_FACTORY_ID_BYTES])
 {
     memset(out, rom.chip_id, RASURA_FACTORY_ID_BYTES);
@@ -379,6 +425,7 @@ rasura_status visitor_take(rasura_shared_keys *keys)
     RASURA_TRY(visitor_bare(RASURA_MESSAGE_SHARED_KEYS));
     CHECK(rom.reply_length == sizeof *keys);
     memcpy(owner->order_key, ((rasura_shared_keys *)rom.reply)->order_key, RASURA_KEY_BYTES);
+    memcpy(owner->mac_key, ((rasura_shared_keys *)rom.reply)->mac_key, RASURA_KEY_BYTES);
     if (keys) {
         memcpy(keys, rom.reply, sizeof *keys);
     }

@@ -5,6 +5,7 @@
 
 #include "owner.h"
 #include "rasura/loader.h"
+#include "rasura/ownership.h"
 
 enum {
     VISITOR_RAM_BYTES = 6144,
@@ -93,5 +94,18 @@ rasura_status visitor_install(uint8_t fill, uint8_t flags);
 
 /* Proves both memories erased, by PoSE_random. */
 rasura_status visitor_erase(void);
+
+/* The state and its order count, read straight from flash. */
+rasura_state visitor_state(void);
+uint32_t visitor_count(void);
+
+/* Orders the device to keep a record that is all `fill`. */
+rasura_status visitor_write_record(uint8_t fill, uint32_t order_count);
+
+/* Returns NULL unless the answer is under the owner's MAC key. */
+const rasura_record_answer *visitor_read_record(void);
+
+/* All of an install of this security number, with a downgrade allowed. */
+rasura_status visitor_install_number(uint8_t fill, uint8_t security_number);
 
 #endif
