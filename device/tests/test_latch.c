@@ -15,7 +15,7 @@ static const rasura_boot_claims *const claims = &rom.block.claims;
 
 static void set_up(void)
 {
-    visitor_enrol(&keys, 1);
+    visitor_enrol(&keys, VISITOR_LATCH);
     CHECK(visitor_install(1, 0) == RASURA_OK && visitor_boot());
 }
 
@@ -73,10 +73,10 @@ static int holds(const void *memory, size_t length, const uint8_t key[RASURA_KEY
 static void the_shared_keys_leave_only_until_the_lock(void)
 {
     uint8_t seed[RASURA_KEY_BYTES];
-    visitor_unbox(1);
+    visitor_unbox(VISITOR_LATCH);
     CHECK(visitor_bare(RASURA_MESSAGE_SHARED_KEYS) == RASURA_ERROR_STATE);
     CHECK(visitor_bare(RASURA_MESSAGE_READ_SRAM) == RASURA_ERROR_STATE);
-    visitor_enrol(&keys, 1);
+    visitor_enrol(&keys, VISITOR_LATCH);
     CHECK(visitor_bare(RASURA_MESSAGE_SHARED_KEYS) == RASURA_ERROR_STATE);
     CHECK(visitor_install(1, 0) == RASURA_OK && visitor_boot());
     CHECK(rasura_device_seed(seed, &rom.owner.device) == RASURA_OK);
@@ -89,9 +89,9 @@ static void the_shared_keys_leave_only_until_the_lock(void)
 
 static void the_host_does_not_choose_the_secret(void)
 {
-    visitor_enrol(&keys, 1);
+    visitor_enrol(&keys, VISITOR_LATCH);
     const rasura_shared_keys first = keys;
-    visitor_enrol(&keys, 1);
+    visitor_enrol(&keys, VISITOR_LATCH);
     CHECK(memcmp(first.mac_key, keys.mac_key, sizeof keys.mac_key) != 0);
 }
 
@@ -100,7 +100,7 @@ static void enrolment_is_refused_without_a_mac_or_chance_or_with_fast_boot(void)
     static const uint8_t options[] = {
         RASURA_OPTION_SIGNATURE, RASURA_OPTION_MAC | RASURA_OPTION_FAST_BOOT, RASURA_OPTION_MAC};
     for (size_t i = 0; i < sizeof options; i++) {
-        visitor_unbox(1);
+        visitor_unbox(VISITOR_LATCH);
         ((rasura_identity *)rom.owner.pages)->options = options[i];
         const size_t length = owner_close_pages(&rom.owner, sizeof(rasura_charter));
         rom.owner.board.random_fails = i == 2;

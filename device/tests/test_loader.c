@@ -10,7 +10,7 @@ static const rasura_hello *const hello = (const rasura_hello *)rom.reply;
 
 static void set_up(void)
 {
-    visitor_enrol(NULL, 0);
+    visitor_enrol(NULL, VISITOR_PUF);
     CHECK(visitor_install(1, 0) == RASURA_OK);
 }
 
@@ -31,7 +31,7 @@ static uint8_t marks(void)
 
 static void a_device_with_nothing_to_run_stays_for_good(void)
 {
-    visitor_unbox(0);
+    visitor_unbox(VISITOR_PUF);
     for (int i = 0; i < 5; i++) {
         visitor_silence();
     }

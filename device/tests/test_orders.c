@@ -108,7 +108,8 @@ static void no_order_goes_below_the_security_number(int kind)
     early.package.security_number[0] = 9;
     early.package.digest[0] ^= 1;
     CHECK(visitor_approve(&early.package, sizeof early.package, owner_release_key) == RASURA_OK);
-    CHECK(visitor_deliver(&early) == RASURA_ERROR_DIGEST && visitor_install_number(3, 5) == RASURA_OK);
+    CHECK(visitor_deliver(&early) == RASURA_ERROR_DIGEST &&
+          visitor_install_number(3, 5) == RASURA_OK);
 }
 
 static void an_approval_outlasts_the_erasure_of_a_restore(int kind)
@@ -158,7 +159,8 @@ static void an_erasure_leaves_nothing_that_went_through_the_vault(void)
     CHECK(bench_holds(board, hoard, sizeof hoard) && bench_holds(board, held.key, sizeof held.key));
     visitor_reset();
     CHECK(visitor_erase() == RASURA_OK);
-    CHECK(!bench_holds(board, hoard, sizeof hoard) && !bench_holds(board, held.key, sizeof held.key));
+    CHECK(!bench_holds(board, hoard, sizeof hoard) &&
+          !bench_holds(board, held.key, sizeof held.key));
     CHECK(visitor_read_record()->record[0] == 7);
 }
 
@@ -180,7 +182,8 @@ static void a_state_that_has_gone_is_no_clean_slate(void)
 {
     set_up(VISITOR_LATCH);
     CHECK(rasura_journal_keep_only(&device->journal, ~(1U << RASURA_RECORD_STATE)) == RASURA_OK);
-    CHECK(visitor_state().marks == RASURA_MARK_TAMPERED && visitor_write_record(7, 0) == RASURA_ERROR_STALE);
+    CHECK(visitor_state().marks == RASURA_MARK_TAMPERED &&
+          visitor_write_record(7, 0) == RASURA_ERROR_STALE);
     CHECK(rasura_state_mark(device, RASURA_MARK_TAMPERED, 0) == RASURA_ERROR_HARDWARE);
 }
 
@@ -227,7 +230,8 @@ static void a_device_with_signed_orders_takes_no_mac_and_no_statement(void)
     memcpy(bytes, &record, sizeof record);
     rasura_hkdf_extract(bytes + sizeof record, keys.order_key, RASURA_KEY_BYTES, bytes,
                         sizeof record);
-    CHECK(visitor_message(bytes, sizeof bytes) == RASURA_ERROR_UNSUPPORTED && !visitor_read_record());
+    CHECK(visitor_message(bytes, sizeof bytes) == RASURA_ERROR_UNSUPPORTED &&
+          !visitor_read_record());
     CHECK(visitor_approve(&order.package, sizeof order.package, no_key) == RASURA_ERROR_STATE);
     CHECK(visitor_erase() == RASURA_OK && visitor_install(2, 0) == RASURA_OK && visitor_boot());
 }

@@ -72,7 +72,8 @@ static void no_cut_in_an_erasure_loses_the_key_or_the_record(int kind)
                                     .hash = RASURA_HASH_SHA256,
                                     .memories = RASURA_ERASE_FLASH};
     set_up(kind);
-    CHECK(visitor_write_record(7, visitor_count()) == RASURA_OK && visitor_install_number(2, 5) == RASURA_OK);
+    CHECK(visitor_write_record(7, visitor_count()) == RASURA_OK &&
+          visitor_install_number(2, 5) == RASURA_OK);
     before = *board;
     for (unsigned long cut = 0, was_cut = 1; was_cut; cut++) {
         *board = before;
@@ -130,7 +131,8 @@ static void a_transfer_needs_the_consent_for_just_that_order(int kind)
     CHECK(consent(purpose, new_key, visitor_count(), new_key) == RASURA_ERROR_SIGNATURE);
     CHECK(consent(purpose, new_key, visitor_count() + 1, owner_release_key) == RASURA_OK);
     CHECK(order_transfer(purpose, new_key) == RASURA_ERROR_SIGNATURE);
-    CHECK(consent(RASURA_PURPOSE_RESTORE, new_key, visitor_count(), owner_release_key) == RASURA_OK);
+    CHECK(consent(RASURA_PURPOSE_RESTORE, new_key, visitor_count(), owner_release_key) ==
+          RASURA_OK);
     CHECK(order_transfer(RASURA_PURPOSE_RESTORE, new_key) == RASURA_ERROR_MALFORMED);
     CHECK(consent(purpose, new_key, visitor_count(), owner_release_key) == RASURA_OK);
     CHECK(order_transfer(purpose, no_key) == RASURA_ERROR_SIGNATURE);
@@ -197,7 +199,8 @@ static void a_sold_device_keeps_nothing_of_its_seller_after_any_cut(int kind)
     cut_each_step_of_an_enrolment();
     const rasura_shared_keys sellers = keys;
     memset(record, 7, sizeof record);
-    CHECK(visitor_install_number(1, 5) == RASURA_OK && visitor_write_record(7, visitor_count()) == RASURA_OK);
+    CHECK(visitor_install_number(1, 5) == RASURA_OK &&
+          visitor_write_record(7, visitor_count()) == RASURA_OK);
     scribble_on_data();
     if (rasura_journal_read(salt, sizeof salt, &device->journal, RASURA_RECORD_SALT) != RASURA_OK) {
         memcpy(salt, ((const rasura_charter *)device->identity.start)->entropy, sizeof salt);

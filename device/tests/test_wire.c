@@ -38,13 +38,7 @@ static encoded encode(uint8_t operation, uint32_t value, const uint8_t *body, si
     memcpy(plain + 8, body, length);
     store_le32(plain + 8 + length, rasura_crc32(0, plain, 8 + length));
     encoded out = {{END}, 1};
-    for (size_t i = 0; i < length + 12; i++) {
-        if (plain[i] == END || plain[i] == ESCAPE) {
-            out.bytes[out.length++] = ESCAPE;
-            plain[i] = plain[i] == END ? 0xdc : 0xdd;
-        }
-        out.bytes[out.length++] = plain[i];
-    }
+    out.length += bench_stuff(out.bytes + out.length, plain, length + 12);
     out.bytes[out.length++] = END;
     return out;
 }

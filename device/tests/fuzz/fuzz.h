@@ -33,7 +33,7 @@ mutant tape_mutant(tape *from, const void *original, size_t length);
 typedef int fuzz_target(tape *from);
 fuzz_target fuzz_frames, fuzz_link, fuzz_hss, fuzz_xmss, fuzz_slhdsa, fuzz_certificate, fuzz_attest,
     fuzz_erase, fuzz_install, fuzz_enrolment, fuzz_journal, fuzz_vault, fuzz_checkpoint,
-    fuzz_visit_puf, fuzz_visit_latch, fuzz_call, fuzz_handover, fuzz_staging, fuzz_updater;
-fuzz_target fuzz_package, fuzz_transfer, fuzz_record;
+    fuzz_visit_puf, fuzz_visit_latch, fuzz_call, fuzz_handover, fuzz_package, fuzz_transfer,
+    fuzz_record, fuzz_staging, fuzz_updater;
 
 #endif

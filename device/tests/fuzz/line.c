@@ -11,27 +11,12 @@
 
 enum {
     END = 0xc0,
-    ESCAPE = 0xdb,
     MOST_BODY = 80,
     MAILBOX_BYTES = 100,
     ADDRESS = 7
 };
 
 static bench board;
-
-static size_t stuff(uint8_t *line, const uint8_t *plain, size_t length)
-{
-    size_t at = 0;
-    for (size_t i = 0; i < length; i++) {
-        if (plain[i] == END || plain[i] == ESCAPE) {
-            line[at++] = ESCAPE;
-            line[at++] = plain[i] == END ? 0xdc : 0xdd;
-        } else {
-            line[at++] = plain[i];
-        }
-    }
-    return at;
-}
 
 static rasura_status count_call(void *calls, rasura_message *message)
 {
@@ -50,7 +35,7 @@ static int deliver(tape *from, rasura_frame *frame, rasura_mailbox *mailbox)
     seeded_bytes(plain + RASURA_FRAME_HEADER_BYTES, body);
     (void)tape_edit(from, plain, length);
     store_le32(plain + length, rasura_crc32(0, plain, length));
-    const mutant sent = tape_mutant(from, line, stuff(line, plain, length + 4));
+    const mutant sent = tape_mutant(from, line, bench_stuff(line, plain, length + 4));
 
     const rasura_region landing = rasura_mailbox_landing(mailbox);
     int arrived = 0;

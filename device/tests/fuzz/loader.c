@@ -15,10 +15,10 @@ static rasura_shared_keys keys;
 static bench enrolled;
 
 /* Puts back a locked device with an application. A run of the fuzzer uses one kind only. */
-static void restore(int latched)
+static void restore(int kind)
 {
     if (!rom.ram) {
-        visitor_enrol(&keys, latched);
+        visitor_enrol(&keys, kind);
         CHECK(visitor_install(1, 0) == RASURA_OK);
         rom.owner.board.operations = 0;
         enrolled = rom.owner.board;
@@ -71,12 +71,12 @@ static rasura_status begin_job(tape *from)
 
 /* Without the owner's order flash stays as it is. With it or without, the identity does, no key
  * is sent, and nothing starts but an image that the owner signed. */
-static int fuzz_visit(tape *from, int latched)
+static int fuzz_visit(tape *from, int kind)
 {
     const rasura_device *device = &rom.owner.device;
     uint8_t bytes[256];
     int ordered = 0;
-    restore(latched);
+    restore(kind);
     visitor_reset();
     for (int step = 0; step < STEPS && !rom.has_left; step++) {
         const size_t length = stray_message(from, bytes);
@@ -117,12 +117,12 @@ static int fuzz_visit(tape *from, int latched)
 
 int fuzz_visit_puf(tape *from)
 {
-    return fuzz_visit(from, 0);
+    return fuzz_visit(from, VISITOR_PUF);
 }
 
 int fuzz_visit_latch(tape *from)
 {
-    return fuzz_visit(from, 1);
+    return fuzz_visit(from, VISITOR_LATCH);
 }
 
 /* A call changes nothing outside its buffer but the journal. */
@@ -130,7 +130,7 @@ int fuzz_call(tape *from)
 {
     const rasura_device *device = &rom.owner.device;
     uint8_t bytes[256];
-    restore(0);
+    restore(VISITOR_PUF);
     const size_t length = stray_message(from, bytes);
     const size_t capacity = VISITOR_BANK_BYTES - tape_below(from, VISITOR_BANK_BYTES);
     const size_t at = VISITOR_BANK_BYTES - capacity + tape_below(from, 2);
@@ -150,7 +150,7 @@ int fuzz_handover(tape *from)
     rasura_restart_request restart = {{RASURA_MESSAGE_RESTART, 1}, 0, {9}, {0}};
     uint8_t bytes[256];
     if (!booted.has_keys) {
-        restore(1);
+        restore(VISITOR_LATCH);
         CHECK(visitor_boot());
         visitor_power_off();
         booted = rom.block;

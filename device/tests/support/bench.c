@@ -171,6 +171,20 @@ int bench_holds(const bench *board, const void *bytes, size_t length)
     return 0;
 }
 
+size_t bench_stuff(uint8_t *line, const uint8_t *plain, size_t length)
+{
+    size_t at = 0;
+    for (size_t i = 0; i < length; i++) {
+        if (plain[i] == 0xc0 || plain[i] == 0xdb) {
+            line[at++] = 0xdb;
+            line[at++] = plain[i] == 0xc0 ? 0xdc : 0xdd;
+        } else {
+            line[at++] = plain[i];
+        }
+    }
+    return at;
+}
+
 void bench_cut_power(bench *board, unsigned long operation)
 {
     board->cut_at = board->operations + operation;

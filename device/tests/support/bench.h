@@ -50,6 +50,9 @@ rasura_region bench_pages(bench *board, size_t first, size_t count);
 /* Returns 1 if these bytes lie anywhere in flash. */
 int bench_holds(const bench *board, const void *bytes, size_t length);
 
+/* Escapes a frame for the line, and adds no END. Returns its new length, at most twice the old. */
+size_t bench_stuff(uint8_t *line, const uint8_t *plain, size_t length);
+
 /* Cuts power during a coming flash operation, 0 being the next. */
 void bench_cut_power(bench *board, unsigned long operation);
 

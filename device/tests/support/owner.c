@@ -16,7 +16,7 @@ enum {
 
 const uint8_t owner_release_key[RASURA_RELEASE_KEY_BYTES] = {0x4e};
 
-static int takes_macs(const owned *self)
+int owner_takes_macs(const owned *self)
 {
     return ((const rasura_identity *)self->pages)->options & RASURA_OPTION_MAC_ORDERS;
 }
@@ -47,7 +47,7 @@ rasura_message owner_sign(owned *self, size_t size)
 {
     static const uint8_t randomiser[HASH];
     uint8_t *signature = self->bytes + size;
-    if (takes_macs(self)) {
+    if (owner_takes_macs(self)) {
         rasura_hkdf_extract(signature, self->order_key, sizeof self->order_key, self->bytes, size);
         return (rasura_message){self->bytes, size + RASURA_HMAC_BYTES, sizeof self->bytes};
     }
@@ -87,7 +87,7 @@ void owner_prepare(owned *self, uint8_t options)
     rasura_charter *charter = (rasura_charter *)self->pages;
     charter->identity = (rasura_identity){
         RASURA_IDENTITY_FORMAT_CHARTER, RASURA_SUITE_LMS, RASURA_LMOTS_W4, options, {0xd0}, {0}};
-    if (takes_macs(self)) {
+    if (owner_takes_macs(self)) {
         memcpy(charter->release_key, owner_release_key, sizeof charter->release_key);
     } else {
         public_key(charter->identity.root_key);
@@ -102,7 +102,7 @@ void owner_enrol(owned *self, uint8_t options)
     owner_prepare(self, options);
     CHECK(rasura_device_enrol(device, self->pages, sizeof self->pages) == RASURA_OK);
     CHECK(rasura_device_lock(device, rasura_device_identity(device)->device_id) == RASURA_OK);
-    if (takes_macs(self)) {
+    if (owner_takes_macs(self)) {
         CHECK(rasura_device_seed(self->order_key, device) == RASURA_OK);
         rasura_key_derive(self->order_key, self->order_key, RASURA_LABEL_ORDER, 0);
         return;
@@ -125,7 +125,7 @@ rasura_message owner_command(owned *self, rasura_message_type type, void *reques
 {
     rasura_command command = {{(uint8_t)type, RASURA_MESSAGE_VERSION}, {0}, {0}};
     memcpy(command.device_id, ((rasura_identity *)self->pages)->device_id, RASURA_ID_BYTES);
-    command.generation[0] = takes_macs(self) ? 0 : OWNER_GENERATION;
+    command.generation[0] = owner_takes_macs(self) ? 0 : OWNER_GENERATION;
     memcpy(request, &command, sizeof command);
     memcpy(self->bytes, request, size);
     return owner_sign(self, size);

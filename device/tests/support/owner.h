@@ -29,6 +29,9 @@ extern const uint8_t owner_release_key[RASURA_RELEASE_KEY_BYTES];
 /* Sets up a blank device, and the pages that would enrol it with these options. */
 void owner_prepare(owned *self, uint8_t options);
 
+/* Whether `pages` asks for MAC orders. */
+int owner_takes_macs(const owned *self);
+
 /* Writes the CRC of `pages` at this offset, and returns their length. */
 size_t owner_close_pages(owned *self, size_t crc_at);
 

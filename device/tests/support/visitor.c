@@ -150,13 +150,7 @@ rasura_status visitor_frame(int operation, uint32_t value, const void *body, siz
     rasura_copy(frame + HEADER, body, length);
     rasura_store_le32(frame + HEADER + length, rasura_crc32(0, frame, HEADER + length));
     stuffed[count++] = 0xc0;
-    for (const uint8_t *byte = frame; byte < frame + HEADER + length + 4; byte++) {
-        const int is_special = *byte == 0xc0 || *byte == 0xdb;
-        stuffed[count++] = is_special ? 0xdb : *byte;
-        if (is_special) {
-            stuffed[count++] = *byte == 0xc0 ? 0xdc : 0xdd;
-        }
-    }
+    count += bench_stuff(stuffed + count, frame, HEADER + length + 4);
     stuffed[count++] = 0xc0;
     visitor_bytes(stuffed, count);
     return read_answer(operation);
@@ -245,11 +239,6 @@ rasura_install_order visitor_order(uint8_t fill, uint8_t flags)
     return order;
 }
 
-static int takes_macs(void)
-{
-    return ((const rasura_identity *)rom.owner.pages)->options & RASURA_OPTION_MAC_ORDERS;
-}
-
 rasura_status visitor_deliver(rasura_install_order *order)
 {
     const uint8_t fill = order->terms.install_id[0];
@@ -259,8 +248,9 @@ rasura_status visitor_deliver(rasura_install_order *order)
     memset(image, fill, sizeof image);
     memcpy(manifest.release.digest, order->package.digest, RASURA_DIGEST_BYTES);
     rasura_status status =
-        takes_macs() ? visitor_command(RASURA_MESSAGE_INSTALL, order, sizeof *order)
-                     : visitor_command(RASURA_MESSAGE_INSTALL, &manifest, sizeof manifest);
+        owner_takes_macs(&rom.owner)
+            ? visitor_command(RASURA_MESSAGE_INSTALL, order, sizeof *order)
+            : visitor_command(RASURA_MESSAGE_INSTALL, &manifest, sizeof manifest);
     if (status == RASURA_OK) {
         status = visitor_frame(RASURA_OP_STREAM, 0, image, sizeof image);
     }
@@ -271,8 +261,9 @@ rasura_status visitor_install(uint8_t fill, uint8_t flags)
 {
     rasura_install_order order = visitor_order(fill, flags);
     const uint8_t *key = ((const rasura_charter *)rom.owner.pages)->release_key;
-    const rasura_status status =
-        takes_macs() ? visitor_approve(&order.package, sizeof order.package, key) : RASURA_OK;
+    const rasura_status status = owner_takes_macs(&rom.owner)
+                                     ? visitor_approve(&order.package, sizeof order.package, key)
+                                     : RASURA_OK;
     return status == RASURA_OK ? visitor_deliver(&order) : status;
 }
 

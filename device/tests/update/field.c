@@ -85,13 +85,7 @@ static void queue(uint8_t operation, uint32_t value, const void *body, size_t le
     store_le32(frame + 4, value);
     rasura_copy(frame + RASURA_FRAME_HEADER_BYTES, body, length);
     store_le32(frame + crc_at, rasura_crc32(0, frame, crc_at));
-    for (const uint8_t *byte = frame; byte < frame + crc_at + 4; byte++) {
-        const int is_special = *byte == 0xc0 || *byte == 0xdb;
-        line.bytes[line.length++] = is_special ? 0xdb : *byte;
-        if (is_special) {
-            line.bytes[line.length++] = *byte == 0xc0 ? 0xdc : 0xdd;
-        }
-    }
+    line.length += bench_stuff(line.bytes + line.length, frame, crc_at + 4);
     line.bytes[line.length++] = 0xc0;
 }
 
