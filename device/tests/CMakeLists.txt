@@ -33,12 +33,10 @@ set(pyproject ${PROJECT_SOURCE_DIR}/../pyproject.toml)
 if(EXISTS ${pyproject})
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pyproject})
     file(STRINGS ${pyproject} version REGEX "^version = ")
-    string(REGEX MATCH "([0-9]+)\\.([0-9]+)\\.([0-9]+)" version "${version}")
+    string(REGEX MATCH "[0-9]+[.][0-9]+[.][0-9]+" version "${version}")
     add_executable(version version.c support/check.c)
-    target_compile_definitions(version PRIVATE PACKAGE_MAJOR=${CMAKE_MATCH_1}
-        PACKAGE_MINOR=${CMAKE_MATCH_2} PACKAGE_PATCH=${CMAKE_MATCH_3})
     target_link_libraries(version rasura)
-    add_test(NAME version COMMAND version)
+    add_test(NAME version COMMAND version ${version})
 endif()
 
 # The fuzzer links its own copies of the parsers, which report their coverage. Hashes and ciphers

@@ -1,9 +1,15 @@
-/* CMake defines PACKAGE_MAJOR, PACKAGE_MINOR and PACKAGE_PATCH from pyproject.toml. */
+/* version X.Y.Z: fails unless that is the version in the header. */
+#include <stdio.h>
+#include <string.h>
+
 #include "rasura/status.h"
 #include "support/check.h"
 
-int main(void)
+int main(int count, char **arguments)
 {
-    CHECK(RASURA_VERSION == (PACKAGE_MAJOR << 16 | PACKAGE_MINOR << 8 | PACKAGE_PATCH));
+    char ours[32];
+    (void)snprintf(ours, sizeof ours, "%ld.%ld.%ld", RASURA_VERSION >> 16,
+                   RASURA_VERSION >> 8 & 0xff, RASURA_VERSION & 0xff);
+    CHECK(count == 2 && strcmp(arguments[1], ours) == 0);
     return 0;
 }

@@ -13,7 +13,8 @@ extern "C" {
 #define RASURA_VERSION_MAJOR 0
 #define RASURA_VERSION_MINOR 1
 #define RASURA_VERSION_PATCH 0
-#define RASURA_VERSION (RASURA_VERSION_MAJOR * 0x10000L + RASURA_VERSION_MINOR * 0x100L + RASURA_VERSION_PATCH)
+#define RASURA_VERSION                                                                             \
+    (RASURA_VERSION_MAJOR * 0x10000L + RASURA_VERSION_MINOR * 0x100L + RASURA_VERSION_PATCH)
 
 #ifdef __GNUC__
 #define RASURA_MUST_CHECK __attribute__((warn_unused_result))
