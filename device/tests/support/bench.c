@@ -161,6 +161,30 @@ rasura_region bench_pages(bench *board, size_t first, size_t count)
                            count * BENCH_PAGE_BYTES};
 }
 
+int bench_holds(const bench *board, const void *bytes, size_t length)
+{
+    for (size_t at = 0; at + length <= BENCH_FLASH_BYTES; at++) {
+        if (memcmp((const uint8_t *)board->flash + at, bytes, length) == 0) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
+size_t bench_stuff(uint8_t *line, const uint8_t *plain, size_t length)
+{
+    size_t at = 0;
+    for (size_t i = 0; i < length; i++) {
+        if (plain[i] == 0xc0 || plain[i] == 0xdb) {
+            line[at++] = 0xdb;
+            line[at++] = plain[i] == 0xc0 ? 0xdc : 0xdd;
+        } else {
+            line[at++] = plain[i];
+        }
+    }
+    return at;
+}
+
 void bench_cut_power(bench *board, unsigned long operation)
 {
     board->cut_at = board->operations + operation;

@@ -20,6 +20,7 @@ typedef struct owned {
     uint8_t sram[RASURA_PUF_SRAM_BYTES];
     uint8_t pages[OWNER_PAGES_BYTES]; /* what enrolment writes */
     uint8_t order_key[RASURA_KEY_BYTES];
+    uint8_t mac_key[RASURA_KEY_BYTES]; /* only after an enrolment over the line */
     uint8_t bytes[RASURA_MAILBOX_BYTES];
 } owned;
 
@@ -27,6 +28,9 @@ extern const uint8_t owner_release_key[RASURA_RELEASE_KEY_BYTES];
 
 /* Sets up a blank device, and the pages that would enrol it with these options. */
 void owner_prepare(owned *self, uint8_t options);
+
+/* Whether `pages` asks for MAC orders. */
+int owner_takes_macs(const owned *self);
 
 /* Writes the CRC of `pages` at this offset, and returns their length. */
 size_t owner_close_pages(owned *self, size_t crc_at);
