@@ -2,7 +2,6 @@
 
 import json
 import random
-import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,17 +35,6 @@ class Site(Rig):
 
     def command_line(self, *arguments) -> list[str]:
         return [sys.executable, "-m", "rasura", *map(str, arguments), "--home", str(self.home)]
-
-    def process(self, *arguments) -> Outcome:
-        """Run `rasura` in a process of its own. The `cli` fixture is quicker."""
-        done = subprocess.run(
-            self.command_line(*arguments),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=300,
-        )
-        return Outcome(done.returncode, done.stdout, done.stderr)
 
 
 def junk(length: int, seed=0) -> bytes:

@@ -80,10 +80,6 @@ class Evidence:
     #: What the agent left for the ROM before this boot.
     restart_nonce: bytes | None = None
 
-    @property
-    def locked(self) -> bool | None:
-        return None if self.exposure is None else not self.exposure
-
 
 @dataclass(frozen=True)
 class Challenge:
