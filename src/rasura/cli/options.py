@@ -28,6 +28,7 @@ PORT_HELP = "emu:NAME, a serial device, or a URL such as rfc2217://."
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The device.")]
 Names = Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="The devices.")]
+NamesOrAll = Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Default: all.")]
 Group = Annotated[
     str | None, option("GROUP", "The devices of a group from `fleet import`.", "--group")
 ]
@@ -35,6 +36,7 @@ BoardName = Annotated[str, option("BOARD", BOARD_HELP, "--board")]
 ForceReset = Annotated[
     bool, flag("--force-reset", "Reset it even if its agent says that it is another device.")
 ]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 MaxBootAge = Annotated[
     float,
     typer.Option(

@@ -8,12 +8,12 @@ if reply := answer(peer, got, os.urandom):
 """
 
 import struct
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
 from rasura.errors import InputError, StateError, UsageError
+from rasura.protocol import Random
 from rasura.protocol.link_suites import TAG_BYTES, LinkSuite
 
 __all__ = [
@@ -40,8 +40,6 @@ WINDOW = 32
 FAILURE_LIMIT = 256
 FAILURE_PERIOD_SECONDS = 60
 
-#: Returns this many unpredictable bytes, as `os.urandom` does.
-Random = Callable[[int], bytes]
 
 _HEADER = struct.Struct("<III")
 _NONCE = struct.Struct("<BIII3x")

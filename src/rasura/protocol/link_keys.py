@@ -1,7 +1,8 @@
 """What an install id means to the link: an address and a key."""
 
 from rasura.native.keys import Label, derive_for, link_key, root_without_isolation
-from rasura.protocol.link import ADDRESSES, Random
+from rasura.protocol import Random
+from rasura.protocol.link import ADDRESSES
 from rasura.protocol.messages import ID_BYTES
 from rasura.protocol.seal import Seal
 

@@ -10,7 +10,7 @@ from rasura.board import CAPABILITIES, Board, Role, builtin_boards, load_board
 from rasura.cli.app import command
 from rasura.cli.commands.emu import Emulator, Rom
 from rasura.cli.context import Context
-from rasura.cli.options import BOARD_HELP, flag, option
+from rasura.cli.options import BOARD_HELP, Yes, flag, option
 from rasura.cli.output import table
 from rasura.errors import UsageError
 from rasura.paths import BUILT
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rasura.transport import Line
 
 _Board = Annotated[str, typer.Argument(metavar="BOARD", help=BOARD_HELP)]
+_Rom = Annotated[Rom, typer.Option(help="full holds every safe protocol and suite.")]
 _STEP_KEYS = ("name", "does", "address", "length", "permanent")
 _FOR_GOOD = "A locked ROM can never be updated, and at best erasing the whole chip undoes a lock. "
 
@@ -87,9 +88,7 @@ def build(
     context: Context,
     name: _Board,
     out: Annotated[Path | None, option("DIR", "Default: build/ and the board's name.")] = None,
-    rom: Annotated[
-        Rom, typer.Option(help="full holds every safe protocol and suite.")
-    ] = Rom.DEFAULT,
+    rom: _Rom = Rom.DEFAULT,
     app: Annotated[
         list[Path] | None,
         option("DIR_OR_FILE", "The C source of an application to build too. May be repeated."),
@@ -117,13 +116,11 @@ def flash_board(
     lock: Annotated[bool, flag("--lock", "Set what makes the isolation true, for good.")] = False,
     dry_run: Annotated[bool, flag("--dry-run", "Show the steps, and touch nothing.")] = False,
     erase: Annotated[bool, flag("--erase", "Erase a chip that is enrolled or locked.")] = False,
-    rom: Annotated[
-        Rom, typer.Option(help="full holds every safe protocol and suite.")
-    ] = Rom.DEFAULT,
+    rom: _Rom = Rom.DEFAULT,
     selftest: Annotated[
         bool, flag("--selftest", "Flash the image for `board selftest` in the ROM's place.")
     ] = False,
-    yes: Annotated[bool, flag("--yes", "Do not ask.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Put the ROM on a chip through a debug probe."""
     from rasura.toolchain.deliver import deliver_selftest

@@ -12,7 +12,7 @@ import typer
 
 from rasura.cli.app import command
 from rasura.cli.context import Context
-from rasura.cli.options import flag, option
+from rasura.cli.options import NamesOrAll, flag, option
 from rasura.cli.output import in_pages, plain, table
 from rasura.dates import timestamp
 from rasura.errors import UsageError
@@ -21,7 +21,6 @@ from rasura.spreadsheet import write_csv
 if TYPE_CHECKING:
     from rasura.store.readings import Reading, Readings
 
-Names = Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Default: all.")]
 
 _COLUMNS = (
     "id",
@@ -42,7 +41,7 @@ _MOST = 2**62
 @command("readings")
 def readings(
     context: Context,
-    names: Names = None,
+    names: NamesOrAll = None,
     follow: Annotated[bool, flag("--follow", "Go on printing readings as they come.")] = False,
     as_csv: Annotated[bool, flag("--csv", "Print CSV.")] = False,
     last: Annotated[
@@ -129,7 +128,7 @@ def _cells(row: dict[str, Any]) -> tuple[object, ...]:
 @command("alerts")
 def alerts(
     context: Context,
-    names: Names = None,
+    names: NamesOrAll = None,
     ended: Annotated[bool, flag("--all", "Also those that have ended.")] = False,
 ) -> None:
     """List the open alerts. As text, a mass of them is one line."""

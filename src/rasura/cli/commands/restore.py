@@ -16,6 +16,7 @@ from rasura.cli.options import (
     OtherPort,
     Signing,
     Wiring,
+    Yes,
     flag,
     option,
 )
@@ -38,7 +39,6 @@ if TYPE_CHECKING:
 Release = Annotated[str, option("VERSION", "From `release list`.", "--release")]
 Jobs = Annotated[int, typer.Option(metavar="N", min=1, max=128, help="How many at once.")]
 _MOST_NAMED = 20
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
 
 @dataclass(frozen=True)

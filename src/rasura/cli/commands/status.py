@@ -4,7 +4,7 @@ import typer
 
 from rasura.cli.app import command
 from rasura.cli.context import Context
-from rasura.cli.options import Name, option
+from rasura.cli.options import Group, Name, NamesOrAll
 from rasura.cli.output import table, verdict_text
 from rasura.cli.views import MOST_ROWS, Tally, keys_text, standings_json
 from rasura.dates import timestamp
@@ -14,15 +14,7 @@ if TYPE_CHECKING:
 
 
 @command("status")
-def status(
-    context: Context,
-    names: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME]...", help="Default: all.")
-    ] = None,
-    group: Annotated[
-        str | None, option("GROUP", "The devices of a group from `fleet import`.", "--group")
-    ] = None,
-) -> None:
+def status(context: Context, names: NamesOrAll = None, group: Group = None) -> None:
     """Show the last verdicts, without asking any device."""
     from rasura.fleet.shapes import rollout_json, rollout_line
     from rasura.store.rollouts import Rollouts

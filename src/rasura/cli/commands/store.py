@@ -6,7 +6,7 @@ import typer
 
 from rasura.cli.app import command
 from rasura.cli.context import Context
-from rasura.cli.options import flag, option
+from rasura.cli.options import Yes, flag, option
 from rasura.dates import timestamp
 from rasura.errors import UsageError
 
@@ -47,7 +47,7 @@ def retention(
     context: Context,
     days: Annotated[float | None, option("N", "Delete readings once they are this old.")] = None,
     forever: Annotated[bool, flag("--forever", "Delete none, which is the default.")] = False,
-    yes: Annotated[bool, flag("--yes", "Do not ask first.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Show or set how long readings are kept. Gateways then delete them as they age."""
     from rasura.store.retention import keep_for, kept_for
