@@ -1,4 +1,4 @@
-"""Everything that can happen to a device's record, as values with no I/O.
+"""What can happen to a device's record, as values with no I/O. `update_changes` has the rest.
 
 The store applies a change to the record as it is under its lock, not as its sender last saw it.
 """

@@ -1,4 +1,4 @@
-"""What a verifier remembers of a device. Only `rasura.protocol.changes` alters it."""
+"""What a verifier remembers of a device. Only a `Change` alters it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

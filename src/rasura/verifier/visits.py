@@ -43,7 +43,7 @@ class Visits:
             port = Port(**device.port)
         except (TypeError, AttributeError, UsageError) as error:
             raise DamagedPortError("damaged-record", f"{device.name}'s port: {error}") from None
-        # Records once held commands. Only in a database of its own did this machine write them.
+        # The first release kept commands in records. Only in a local database are they our own.
         if (port.reset_command or port.power_command) and self._home.database.is_local:
             self.remember(device, port)
         return Port(**port.to_record() | read_commands(self._home.path).get(device.name, {}))
