@@ -99,7 +99,8 @@ def test_the_stream_is_age_at_every_edge_of_a_chunk(length):
 def test_a_backup_that_another_program_encrypted_is_recovered(site, work):
     site.verifier.back_up("plain", unencrypted=True)
     (work / "file").write_bytes(pyrage.passphrase.encrypt((work / "plain").read_bytes(), PHRASE))
-    Verifier.recover("file", "new").close()
+    with Verifier.recover("file", "new") as new:
+        assert new.home.keys.seed == site.verifier.home.keys.seed
 
 
 def test_with_no_passphrase_there_is_no_backup_unless_that_is_asked_for(cli, work, monkeypatch):
@@ -197,7 +198,7 @@ def test_recovery_in_place_says_how_far_the_records_go_and_mends_a_lost_database
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("engine", ["postgresql"])
-def test_millions_of_readings_stream_through_a_slow_backup(site, work):
+def test_millions_of_readings_stream_through_a_slow_backup(site):
     """The larger is held up for longer than a transaction that writes may idle."""
     script = (
         "import sys, time; from rasura.cli import run; from rasura.store import age, backup\n"

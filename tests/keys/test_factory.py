@@ -152,7 +152,7 @@ def test_a_signature_does_not_excuse_a_bad_record(site, factory, opened):
     assert site.verifier.status() == []
 
 
-def test_a_record_older_than_a_recovery_may_have_been_used(site, factory, bring, clock):
+def test_a_record_older_than_a_recovery_may_have_been_used(site, bring, clock):
     with Verifier(site.home, **clock.options) as verifier:
         verifier.home.recover_in_place()
     bring("public")

@@ -68,7 +68,7 @@ def test_a_lost_device_is_adopted_with_its_data_and_serves_as_before(site, board
         assert contents(machine, data).startswith(b"settings")
 
 
-def test_an_adopted_chain_starts_far_from_the_old_and_its_link_works(site, cli):
+def test_an_adopted_chain_starts_far_from_the_old_and_its_link_works(site):
     site.running("dev", board := load_board("virt-m0"))
     lose(site)
     recorder = Recorder()

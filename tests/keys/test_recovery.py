@@ -146,7 +146,7 @@ def test_a_backup_keeps_records_and_distrust(site, tiny, clock, tmp_path):
         assert new.releases() == site.verifier.releases()
 
 
-def test_a_backup_is_private_and_neither_it_nor_a_home_is_overwritten(site, cli, tmp_path):
+def test_a_backup_is_private_and_neither_it_nor_a_home_is_overwritten(cli, tmp_path):
     file = tmp_path / "backup"
     assert cli("key", "backup", file).status == 0
     assert stat.S_IMODE(file.stat().st_mode) == 0o600

@@ -198,7 +198,7 @@ def test_while_keys_change_a_release_serves_the_devices_of_each(site, cli, ci_ke
         assert package_of(site, "1.0", key).is_signed_by(key)
 
 
-def test_whoever_writes_the_database_gets_nothing_signed_or_enrolled(site, cli, ci_key, work):
+def test_whoever_writes_the_database_gets_nothing_signed_or_enrolled(site, cli, ci_key):
     home = site.verifier.home
     assert cli("release", "add", "1.0", "app.bin", *ON).status == 0
     with home.database.writing() as connection:
