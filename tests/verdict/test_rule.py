@@ -314,6 +314,16 @@ def test_attestations_that_say_nothing_new_are_one_event(case, cli):
     assert "(3 times, until " in cli("history", "dev").stdout
 
 
+def test_history_shows_a_verdict_only_where_one_was_found(case, cli):
+    case.apply(Attested(Finding(Verdict.NONE, "stale"), None, DAY), Revoked())
+    assert [line.split()[1:3] for line in cli("history", "dev").stdout.splitlines()[1:]] == [
+        ["install", "installed"],
+        ["attest", "affirming"],
+        ["attest", "none"],
+        ["revoke", "contraindicated"],
+    ]
+
+
 @on_a_latch
 def test_a_lost_release_that_a_boot_key_shows_is_no_infection_once_it_is_added(case, board):
     mark_recovered(case.home.database, case.clock())

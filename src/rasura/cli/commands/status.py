@@ -71,7 +71,8 @@ def history(
         (
             timestamp(e.at),
             e.kind,
-            verdict_text(e.verdict),
+            # Only an attestation finds `none`. Of another event, that says there was no finding.
+            verdict_text(e.verdict) if e.kind == "attest" or e.verdict != "none" else "",
             e.reason + (f" ({e.count} times, until {timestamp(e.last_at)})" if e.last_at else ""),
         )
         for e in events
