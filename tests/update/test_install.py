@@ -98,6 +98,7 @@ def test_a_broken_release_comes_out_by_itself_and_fails_the_install(site, cli, f
     keep_data(site)
     outcome = cli("install", "dev", "--release", "3.0", "--trial-seconds", 2, "--json", *way)
     assert (outcome.status, outcome.json["error"]["code"]) == (1, "reverted")
+    assert outcome.json["error"]["message"].startswith("dev: its update to 3.0 was undone")
     assert cause in outcome.json["error"]["message"]
     standing = site.verifier.attest("dev", may_reset=False)
     assert (standing.verdict, standing.release) == ("warning", "1.0")

@@ -62,9 +62,8 @@ def install(
         )
     if device.setback and device.verdict.trusted:
         state = State.REVERTED if was_undone(device.setback) else State.REFUSED
-        raise VerificationError(
-            state.value, setback_words(device.setback, shipment.release.version)
-        )
+        reason = setback_words(device.setback, shipment.release.version)
+        raise VerificationError(state.value, f"{device.name}: {reason}")
     return (yield from _await_start(device, shipment, course))
 
 

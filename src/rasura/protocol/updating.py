@@ -152,7 +152,7 @@ def follow(
             unsent = "" if ordered else "; nothing was installed"
             return replace(standing, reason=standing.reason + unsent)
         if state is not State.WAITING:
-            raise VerificationError(state.value, reason)
+            raise VerificationError(state.value, f"{device.name}: {reason}")
 
         rest = pause = min(2 * pause, _LONGEST_PAUSE)
         if stage.ordered and not ordered:  # a knock during the swap would hold its ROM up

@@ -216,7 +216,8 @@ def _show_each(
         for each in results.values()
     }
     failures = [{"name": n, "code": e.code, "message": e.message} for n, e in failed.items()]
-    said = [plain(f"{name} was not {done}: {error}", "bold red") for name, error in failed.items()]
+    causes = {name: error.message.removeprefix(f"{name}: ") for name, error in failed.items()}
+    said = [plain(f"{name} was not {done}: {cause}", "bold red") for name, cause in causes.items()]
     standings = verifier.status(*results)
     context.show(
         data | {"failures": failures, **standings_json(standings)},
