@@ -12,6 +12,7 @@ import typer
 
 from rasura.cli.app import app
 from rasura.toolchain.firmware import firmware_of
+from tests.support.contract import assert_promised
 from tests.support.site import FIRMWARE_CACHE
 
 
@@ -19,10 +20,13 @@ def verdicts(outcome):
     return outcome.status, {each["name"]: each["verdict"] for each in outcome.json["devices"]}
 
 
-def test_each_step_by_hand(cli, tiny, tmp_path, monkeypatch):
+def test_each_step_by_hand(cli, tmp_path, monkeypatch):
     def result(*arguments, status=0):
         outcome = cli(*arguments, "--json")
         assert (outcome.status, outcome.json["schema"]) == (status, 1), outcome.stdout
+        if "error" not in outcome.json:
+            words = 2 if arguments[0] in ("board", "emu", "image", "release") else 1
+            assert_promised(" ".join(arguments[:words]), outcome.json)
         return outcome.json
 
     monkeypatch.setenv("RASURA_HOME", str(tmp_path / "new"))

@@ -6,9 +6,8 @@ import pytest
 import typer
 
 from rasura.cli.app import app
-from tests.support.site import CHECKOUT
+from tests.support.contract import PAGE
 
-PAGE = (CHECKOUT / "docs" / "command-line.md").read_text()
 ROWS = re.findall(r"^\| (`[a-z].*?) \| (.*?)\|(.*?)\|.*\|$", PAGE.split("\n## ")[1], re.MULTILINE)
 
 
