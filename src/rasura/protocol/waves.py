@@ -57,6 +57,7 @@ class Policy:
     wave_seconds: float = 3600
     trial_seconds: int = 600
     allow_downgrade: bool = False
+    trial_boots: int = Trial.boots
 
     def __post_init__(self) -> None:
         self.ends(0)
@@ -65,7 +66,7 @@ class Policy:
 
     @property
     def trial(self) -> Trial:
-        return Trial(self.trial_seconds)
+        return Trial(self.trial_seconds, self.trial_boots)
 
     def ends(self, devices: int) -> list[int]:
         """Return the size of each wave together with those before it."""

@@ -1,11 +1,12 @@
 """The public API: enrol, attest, erase and install. Start from `Verifier`."""
 
 from rasura.protocol.deploying import Restoration
-from rasura.protocol.erasure import Hash, Protocol
+from rasura.protocol.erasure import Hash, Protocol, Request
 from rasura.protocol.erasure_report import ErasureReport, RegionReport
 from rasura.protocol.identity import Checks, Options, Suite
 from rasura.protocol.record import Event, Verdict
 from rasura.protocol.standing import Standing
+from rasura.protocol.waves import Rollout
 from rasura.store.alerts import Alert
 from rasura.store.keys import KeyStatus
 from rasura.store.links import Downlink
@@ -31,7 +32,9 @@ __all__ = [
     "Reading",
     "RegionReport",
     "Release",
+    "Request",
     "Restoration",
+    "Rollout",
     "Standing",
     "Suite",
     "Verdict",

@@ -24,6 +24,7 @@ from rasura.protocol.identity import Options
 from rasura.protocol.record import Device, Event, Stage
 from rasura.protocol.standing import Standing, standing_of
 from rasura.protocol.visit import visit
+from rasura.protocol.waves import Rollout
 from rasura.store.alerts import Alert, Alerts
 from rasura.store.backup import Passphrase
 from rasura.store.home import Home, create_home, recover_home
@@ -33,6 +34,7 @@ from rasura.store.links import Downlink, Links
 from rasura.store.names import check_name
 from rasura.store.readings import Reading, Readings
 from rasura.store.renaming import rename
+from rasura.store.rollouts import Rollouts
 from rasura.transport import Port, Prompt
 from rasura.transport.commands import store_commands
 from rasura.transport.switchboard import Connect, Switchboard
@@ -189,6 +191,28 @@ class Verifier(KeysAndReleases):
     def alerts(self, *names: str, ended: bool = False) -> list[Alert]:
         """Return the open alerts of these devices, or of all, and with `ended` the others too."""
         return list(Alerts(self.home.database).find(self._links.require(names), ended=ended))
+
+    # Roll-outs, which a gateway or a worker carries out. No `number` means the active one.
+
+    def rollouts(self, limit: int = 20) -> list[Rollout]:
+        """Return the latest roll-outs and any older one that is active, oldest first."""
+        found = {each.id: each for each in self._rollouts.latest(limit) + self._rollouts.active()}
+        return [found[number] for number in sorted(found)]
+
+    def rollout(self, number: int | None = None) -> Rollout:
+        return self._rollouts.get(number)
+
+    def pause_rollout(self, number: int | None = None) -> Rollout:
+        """Send no more packages. Devices on trial are still confirmed."""
+        return self._rollouts.pause(number)
+
+    def resume_rollout(self, number: int | None = None) -> Rollout:
+        """Go on. If it paused by itself, the failures so far no longer count."""
+        return self._rollouts.resume(number)
+
+    def cancel_rollout(self, number: int | None = None) -> Rollout:
+        """End it. Devices that are not yet confirmed go back by themselves."""
+        return self._rollouts.cancel(number)
 
     # Conversations.
 
@@ -418,6 +442,10 @@ class Verifier(KeysAndReleases):
         if names := [each.name for page in pages for each in page if each.stage is Stage.ENROLLED]:
             return names
         raise StateError("not-enrolled", f"every device of {group} is revoked or not enrolled")
+
+    @property
+    def _rollouts(self) -> Rollouts:
+        return Rollouts(self.home.database, self.home.clock)
 
     def _device(self, name: str) -> Device:
         if device := self.home.devices.find(name):

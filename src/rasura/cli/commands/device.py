@@ -7,10 +7,19 @@ from rasura.board import Role
 from rasura.cli.app import command
 from rasura.cli.context import Context
 from rasura.cli.files import read_release_key
-from rasura.cli.options import PORT_HELP, BoardName, Name, OtherPort, Signing, Wiring, Yes, flag, option
+from rasura.cli.options import (
+    PORT_HELP,
+    BoardName,
+    Name,
+    OtherPort,
+    Signing,
+    Wiring,
+    Yes,
+    flag,
+    option,
+)
 from rasura.cli.views import exit_status, standings_json, standings_text
 from rasura.errors import UsageError
-
 
 
 @command("device", "revoke")

@@ -11,10 +11,8 @@ from rasura.cli.views import MOST_ROWS
 
 if TYPE_CHECKING:
     from rasura.protocol.waves import Rollout
-    from rasura.store.rollouts import Rollouts
 
 _MOST_SECONDS = 366 * 24 * 3600
-_LISTED = 20
 
 _Which = Annotated[
     int | None,
@@ -43,6 +41,9 @@ def start(
     ] = 0,
     wave_seconds: Annotated[int, _seconds("How long a wave waits for its devices.")] = 3600,
     trial_seconds: Annotated[int, _seconds("How long a device waits to be confirmed.")] = 600,
+    trial_boots: Annotated[
+        int, typer.Option(metavar="N", min=1, max=255, help="How often it may start meanwhile.")
+    ] = 3,
     allow_downgrade: Annotated[bool, flag("--allow-downgrade", "Go to a lower version.")] = False,
 ) -> None:
     """Begin to move devices to a release, in waves.
@@ -53,7 +54,7 @@ def start(
     from rasura.fleet.planning import start_rollout
     from rasura.protocol.waves import Policy
 
-    policy = Policy(waves, max_failures, wave_seconds, trial_seconds, allow_downgrade)
+    policy = Policy(waves, max_failures, wave_seconds, trial_seconds, allow_downgrade, trial_boots)
     rollout = start_rollout(context.verifier().home, version, group, policy)
     sizes = ", ".join(map(str, rollout.waves))
     _show(context, rollout, f"Its waves have {sizes} devices. See `rasura rollout status`.")
@@ -70,13 +71,11 @@ def status(
     """Show the latest roll-outs, or one with its devices."""
     from rasura.fleet.shapes import rollout_json, rollout_line
     from rasura.protocol.waves import FAILED, Fate, Phase
+    from rasura.store.rollouts import Rollouts
 
-    rollouts = _rollouts(context)
-    if number is None:
-        both = itertools.chain(rollouts.latest(_LISTED), rollouts.active())
-        shown = [each for _, each in sorted({each.id: each for each in both}.items())]
-    else:
-        shown = [rollouts.get(number)]
+    verifier = context.verifier()
+    shown = verifier.rollouts() if number is None else [verifier.rollout(number)]
+    members = Rollouts(verifier.home.database, verifier.home.clock).members
     data: dict[str, object] = {"rollouts": list(map(rollout_json, shown))}
     text = [rollout_line(each) for each in shown] or ["There has been no roll-out."]
     if any(each.state is Phase.RUNNING and each.wave_started_at is None for each in shown):
@@ -84,7 +83,7 @@ def status(
     if number is None:
         context.show(data, *text)
     elif context.as_json:
-        context.show(data | {"devices": (each._asdict() for each in rollouts.members(number))})
+        context.show(data | {"devices": (each._asdict() for each in members(number))})
     else:
         order = (
             FAILED,
@@ -94,7 +93,7 @@ def status(
             [Fate.CONFIRMED],
         )
         present = (fates for fates in order if any(map(shown[0].devices.get, fates)))
-        found = itertools.chain.from_iterable(rollouts.members(number, each) for each in present)
+        found = itertools.chain.from_iterable(members(number, each) for each in present)
         rows = [
             (name, wave or "", *rest) for name, wave, *rest in itertools.islice(found, MOST_ROWS)
         ]
@@ -106,26 +105,19 @@ def status(
 @command("rollout", "pause")
 def pause(context: Context, number: _Which = None) -> None:
     """Send no more packages. Devices on trial are still confirmed."""
-    _show(context, _rollouts(context).pause(number))
+    _show(context, context.verifier().pause_rollout(number))
 
 
 @command("rollout", "resume")
 def resume(context: Context, number: _Which = None) -> None:
     """Go on. If it paused by itself, the failures so far no longer count."""
-    _show(context, _rollouts(context).resume(number))
+    _show(context, context.verifier().resume_rollout(number))
 
 
 @command("rollout", "cancel")
 def cancel(context: Context, number: _Which = None) -> None:
     """End it. Devices that are not yet confirmed go back by themselves."""
-    _show(context, _rollouts(context).cancel(number))
-
-
-def _rollouts(context: Context) -> "Rollouts":
-    from rasura.store.rollouts import Rollouts
-
-    home = context.verifier().home
-    return Rollouts(home.database, home.clock)
+    _show(context, context.verifier().cancel_rollout(number))
 
 
 def _show(context: Context, rollout: "Rollout", *more: str) -> None:
