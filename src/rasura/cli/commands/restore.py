@@ -16,6 +16,7 @@ from rasura.cli.options import (
     OtherPort,
     Signing,
     Wiring,
+    Yes,
     flag,
     option,
 )
@@ -38,7 +39,6 @@ if TYPE_CHECKING:
 Release = Annotated[str, option("VERSION", "From `release list`.", "--release")]
 Jobs = Annotated[int, typer.Option(metavar="N", min=1, max=128, help="How many at once.")]
 _MOST_NAMED = 20
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
 
 @dataclass(frozen=True)
@@ -216,7 +216,8 @@ def _show_each(
         for each in results.values()
     }
     failures = [{"name": n, "code": e.code, "message": e.message} for n, e in failed.items()]
-    said = [plain(f"{name} was not {done}: {error}", "bold red") for name, error in failed.items()]
+    causes = {name: error.message.removeprefix(f"{name}: ") for name, error in failed.items()}
+    said = [plain(f"{name} was not {done}: {cause}", "bold red") for name, cause in causes.items()]
     standings = verifier.status(*results)
     context.show(
         data | {"failures": failures, **standings_json(standings)},
