@@ -10,7 +10,6 @@ from sqlalchemy import insert, update
 
 from rasura.fleet import roller
 from rasura.fleet.gateway import Gateway, Settings
-from rasura.fleet.planning import _cut
 from rasura.protocol import conversation
 from rasura.protocol.messages import Kind
 from rasura.protocol.waves import Policy
@@ -20,6 +19,7 @@ from rasura.store.schema import inventory, rollouts
 from rasura.store.schema import rollout_devices as members
 from rasura.transport import Port, courier
 from rasura.transport.broker import Broker
+from rasura.verifier.planning import _cut
 from tests.support.chips import CRASHES, DEAF, GOOD, POCKET, chips, image, living
 from tests.support.gateway import until
 from tests.support.mqtt import Bridge, Mosquitto

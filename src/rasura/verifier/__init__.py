@@ -6,7 +6,7 @@ from rasura.protocol.erasure_report import ErasureReport, RegionReport
 from rasura.protocol.identity import Checks, Options, Suite
 from rasura.protocol.record import Event, Verdict
 from rasura.protocol.standing import Standing
-from rasura.protocol.waves import Rollout
+from rasura.protocol.waves import Policy, Rollout
 from rasura.store.alerts import Alert
 from rasura.store.keys import KeyStatus
 from rasura.store.links import Downlink
@@ -26,6 +26,7 @@ __all__ = [
     "KeyStatus",
     "Line",
     "Options",
+    "Policy",
     "Port",
     "Progress",
     "Protocol",

@@ -24,7 +24,7 @@ from rasura.protocol.identity import Options
 from rasura.protocol.record import Device, Event, Stage
 from rasura.protocol.standing import Standing, standing_of
 from rasura.protocol.visit import visit
-from rasura.protocol.waves import Rollout
+from rasura.protocol.waves import Policy, Rollout
 from rasura.store.alerts import Alert, Alerts
 from rasura.store.backup import Passphrase
 from rasura.store.home import Home, create_home, recover_home
@@ -42,6 +42,7 @@ from rasura.verifier.batch import Attester
 from rasura.verifier.deployer import Deployer, Restoring, Shipping
 from rasura.verifier.driver import Progress, quietly
 from rasura.verifier.keeping import AnyPath, KeysAndReleases, as_board
+from rasura.verifier.planning import start_rollout
 from rasura.verifier.visits import Target, Visits
 
 DAY = 24 * 3600.0
@@ -193,6 +194,12 @@ class Verifier(KeysAndReleases):
         return list(Alerts(self.home.database).find(self._links.require(names), ended=ended))
 
     # Roll-outs, which a gateway or a worker carries out. No `number` means the active one.
+
+    def start_rollout(
+        self, version: str, *, group: str | None = None, policy: Policy | None = None
+    ) -> Rollout:
+        """Plan the waves in which the fleet, or one group, moves to a release."""
+        return start_rollout(self.home, version, group, policy or Policy())
 
     def rollouts(self, limit: int = 20) -> list[Rollout]:
         """Return the latest roll-outs and any older one that is active, oldest first."""

@@ -51,11 +51,10 @@ def start(
     A gateway or a worker does the work. Each device keeps the release only once it has been
     attested, and the roll-out pauses by itself when too many do not.
     """
-    from rasura.fleet.planning import start_rollout
     from rasura.protocol.waves import Policy
 
     policy = Policy(waves, max_failures, wave_seconds, trial_seconds, allow_downgrade, trial_boots)
-    rollout = start_rollout(context.verifier().home, version, group, policy)
+    rollout = context.verifier().start_rollout(version, group=group, policy=policy)
     sizes = ", ".join(map(str, rollout.waves))
     _show(context, rollout, f"Its waves have {sizes} devices. See `rasura rollout status`.")
 
