@@ -16,12 +16,12 @@ def test_an_image_rebuilt_from_its_segments_is_the_same_image():
     assert image.gaps == (Span(0xFF00 + len(CODE), 0x1100 - len(CODE)),)
 
 
-def test_unwritten_bytes_are_erased():
+def test_unwritten_bytes_take_the_erased_value():
     slot = Span(0xFF00 - 70_000, 200_000)
-    image = parse(text("srec"), slot)
-    flat = b"\xff" * 70_000 + FLAT
+    image = parse(text("srec"), slot, erased_value=0)
+    flat = bytes(70_000) + CODE.ljust(0x1100, b"\0") + SEGMENTS[1].data
     assert image.flatten() == flat
-    assert image.slot_sha256 == hashlib.sha256(flat.ljust(slot.length, b"\xff")).digest()
+    assert image.slot_sha256 == hashlib.sha256(flat.ljust(slot.length, b"\0")).digest()
 
 
 @pytest.mark.parametrize("segments", [SEGMENTS[::-1], SEGMENTS[:1] * 2, (Segment(0, b"a"),)])

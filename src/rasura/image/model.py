@@ -4,7 +4,6 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import ClassVar
 
 from rasura.errors import InputError
 from rasura.span import Span
@@ -35,11 +34,10 @@ class Segment:
 class Image:
     """The contents of a slot: `segments` in address order, and `erased_value` everywhere else."""
 
-    erased_value: ClassVar[int] = 0xFF
-
     format: str
     slot: Span
     segments: tuple[Segment, ...]
+    erased_value: int = 0xFF
     #: Where the file held data that the caller asked to leave out.
     excluded: tuple[Span, ...] = ()
 

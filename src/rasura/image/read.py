@@ -22,6 +22,7 @@ def read_image(
     machine: str | None = None,
     uf2_family: int | Sequence[int] | None = None,
     exclude: Sequence[Span] = (),
+    erased_value: int = 0xFF,
 ) -> Image:
     """Read a firmware file for `slot`, or raise an InputError that says why it cannot be used.
 
@@ -40,6 +41,7 @@ def read_image(
         machine=machine,
         uf2_family=uf2_family,
         exclude=exclude,
+        erased_value=erased_value,
         name=name,
     )
 
@@ -51,6 +53,7 @@ def parse_image(
     machine: str | None = None,
     uf2_family: int | Sequence[int] | None = None,
     exclude: Sequence[Span] = (),
+    erased_value: int = 0xFF,
     name: str = "firmware file",
 ) -> Image:
     """Do as `read_image` with bytes already in memory. Errors call them `name`."""
@@ -62,7 +65,7 @@ def parse_image(
         segments, excluded = place(contents, slot, exclude)
     except InputError as error:
         raise _named(name, error) from None
-    return Image(format_, slot, segments, excluded)
+    return Image(format_, slot, segments, erased_value, excluded)
 
 
 def _contents(
