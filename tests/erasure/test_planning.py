@@ -63,7 +63,7 @@ def test_a_rom_of_version_1_is_held_to_the_depth_of_its_own_graph():
 
 def test_the_papers_rounds_are_reached():
     found = assess(Protocol.POSE_RANDOM, PAPER)
-    assert (found.rounds, found.sound) == (71, True)
+    assert (found.rounds, found.bytes_sent, found.sound) == (71, 8192 + 4 * 71 + 32, True)
     assert assess(Protocol.POSE_LIGHT, PAPER).rounds == 133
     assert bounds.rounds_needed(bounds.miss_chance(8192, 819.2, 256), 1e-3) == 174
 

@@ -12,6 +12,7 @@ from rasura.protocol.erasure.graphs import Block, Labels
 DEFAULT_RISK = 1e-3
 #: More cells than this would run out of node ids.
 MAX_GRAPH_CELLS = 65536
+_INDEX_BYTES = 4
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,9 @@ class Assessment:
     labels: Labels = Labels()  # noqa: RUF009  # frozen
     #: The length of the one long input to the hash, or to HMAC-SHA-256.
     pass_bytes: int = 0
+    #: To the device and back, without frames, commands and signatures.
+    bytes_sent: int = 0
+    bytes_received: int = 0
     #: With spared bytes, and as many late rounds as are allowed.
     unproven_bytes: int = 0
     unproven_bytes_with_accomplice: int = 0
@@ -159,21 +163,30 @@ def _costs(
     protocol: Protocol, flash: int, ram: int, block: Block | None, rounds: int
 ) -> Assessment:
     area = (flash + ram) * CELL_BYTES
-    labels, pass_bytes = Labels(), 0
+    labels, pass_bytes, closing_bytes = Labels(), 0, 0
     match protocol:
         case Protocol.PT:
             pass_bytes = area - CELL_BYTES
         case Protocol.KL:
-            labels = Labels(no_parent=-(-(flash + ram) // 32))
+            labels, closing_bytes = Labels(no_parent=-(-(flash + ram) // 32)), 64
         case Protocol.DFKP:
             labels = graphs.dfkp(ram)
         case Protocol.KK:
             labels, pass_bytes = graphs.kk(ram), graphs.PREFIX_BYTES + area
         case Protocol.POSE_RANDOM:
-            pass_bytes = area
+            pass_bytes, closing_bytes = area, 32
         case _ if block:
             labels = block.labels(flash) + block.labels(ram)
-    return Assessment(protocol, area, block, rounds, labels, pass_bytes)
+    return Assessment(
+        protocol,
+        area,
+        block,
+        rounds,
+        labels,
+        pass_bytes,
+        bytes_sent=(area if protocol.sends_fill else 32) + rounds * _INDEX_BYTES + closing_bytes,
+        bytes_received=(rounds + 1) * CELL_BYTES,
+    )
 
 
 def _objections(found: Assessment, goal: Goal, timing: Timing | None, outside: int) -> list[str]:
