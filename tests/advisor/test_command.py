@@ -51,6 +51,10 @@ def test_a_board_brings_its_flash_and_its_engines(advise, cli):
         assert any(row["hash"] == "sha256-engine" for row in rows) == engines
 
 
+def test_a_boards_uart_runs_at_the_rate_that_an_erasure_moves_to(cli):
+    assert cli("advise", "--board", "nrf52840", "--json").json["link"] == "uart:1000000"
+
+
 def test_loss_takes_late_rounds_and_too_much_of_it_rules_timing_out(advise):
     some = advise(*PAPER, "--link", "ble,loss=0.005")["pose-random"]
     assert some["sound"]

@@ -50,7 +50,7 @@ def advise(
         chip = replace(chip, clock_hz=_hertz(clock))
     goal = advisor.goal_for(None if memory is None else parse_size(memory), erase, risk, model)
     goal = replace(goal, late_rounds=late_rounds, accomplice=accomplice)
-    line = parse_link(link, model.baud if model else _BAUD)
+    line = parse_link(link, model.max_baud if model else _BAUD)
     pairs = advisor.advise(goal, chip, line, None if round_trip_ms is None else round_trip_ms / 1e3)
     if not every:
         best = {pair.name: pair for pair in reversed(pairs)}
