@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import random
 import select
 import signal
@@ -14,9 +15,11 @@ import pytest
 from bench.node import Node
 from rasura.fleet.gateway import Gateway, Settings
 from rasura.fleet.udp import LOOPBACK
+from rasura.fleet.wire import MAX_PORTS
+from rasura.protocol.frames import ANSWER, Decoder, Frame, Operation
 from rasura.transport import Port
 from tests.support.gateway import registered, stored, until
-from tests.support.serve import served
+from tests.support.serve import pty_pair, served
 from tests.support.site import on_both_engines
 
 
@@ -152,3 +155,31 @@ def test_a_port_that_will_not_open_is_reported_and_holds_up_nothing(site, radio,
         radio.sendto(node.seal(b""), gateway.udp.address)
         assert node.acknowledged(next(datagrams(radio, 30))) == [1]
         assert until(lambda: states)[0].startswith("failed")
+
+
+def serve_under(limit, site, paths):
+    ports = [word for path in paths for word in ("--port", path)]
+    command = site.command_line("serve", "--json", "--udp", "off", "--http", "off", *ports)
+    return ["sh", "-c", f'ulimit {limit} && exec "$@"', "sh", *command]
+
+
+def test_every_port_of_a_full_gateway_is_answered_under_the_usual_limit_on_files(site):
+    with contextlib.ExitStack() as stack:
+        ends, paths = zip(*(stack.enter_context(pty_pair()) for _ in range(MAX_PORTS)), strict=True)
+        node, command = registered(site), serve_under("-Sn 1024", site, paths)
+        process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
+        stack.callback(process.kill)
+        states = (e["state"] for e in map(json.loads, process.stdout) if e.get("event") == "port")
+        assert [next(states, None) for _ in paths] == ["open"] * MAX_PORTS
+        for end in ends:
+            os.write(end, Frame(Operation.PACKET | ANSWER, 0, body=node.seal(b"1")).encode())
+            assert select.select([end], [], [], 30)[0]
+            (reply,) = Decoder().feed(os.read(end, 4096))
+            assert node.acknowledged(reply.body)
+    assert len(stored(site)) == MAX_PORTS
+
+
+def test_ports_that_the_system_has_no_files_for_are_refused_at_once(site, tmp_path):
+    command = serve_under("-n 1024", site, [tmp_path / f"tty{n}" for n in range(200)])
+    done = subprocess.run(command, capture_output=True, timeout=60)
+    assert (done.returncode, b"200 ports need 2056 open files" in done.stdout) == (2, True)

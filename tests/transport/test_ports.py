@@ -1,11 +1,12 @@
 """Ports that fail, and how lines are driven."""
 
 import os
+import resource
 import socket
 import termios
 import threading
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from types import SimpleNamespace
 from unittest import mock
 
@@ -16,6 +17,7 @@ from rasura.board import load_board
 from rasura.errors import UnreachableError, UsageError
 from rasura.protocol.frames import ANSWER, Decoder, Frame, Listener, Operation
 from rasura.transport import Channel, Port, probe, serial_line
+from rasura.transport.line import VanishedError
 from rasura.transport.serial_line import SerialLine
 from tests.support.serve import babbling, pty_pair, served
 from tests.support.site import junk
@@ -70,6 +72,41 @@ def test_a_port_that_takes_nothing_does_not_block_for_good(monkeypatch):
         pytest.raises(UnreachableError, match="timeout"),
     ):
         line.write(bytes(1 << 20))
+
+
+@pytest.fixture
+def crowded():
+    """Leaves only descriptors that `select` does not take."""
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(limits[0], 2048), limits[1]))
+    with ExitStack() as stack:
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        for _ in range(1024):
+            stack.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        yield
+
+
+def test_a_serial_port_works_and_fails_as_usual_beyond_descriptor_1023(crowded, monkeypatch):
+    monkeypatch.setattr(serial_line, "_STUCK_SECONDS", 0)
+    with pty_pair() as (near, path):
+        line = SerialLine(Port(path), 921600)
+        line.write(b"ping")
+        assert (os.read(near, 9), line.read(0.05)) == (b"ping", b"")
+        os.write(near, b"!")
+        assert line.read(60) == b"!"
+        with pytest.raises(UnreachableError, match="timeout"):
+            line.write(bytes(1 << 20))
+    with closing(line), pytest.raises(VanishedError):
+        line.read(60)
+
+
+def test_a_socket_works_beyond_descriptor_1023(crowded):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        line = SerialLine(Port(f"socket://127.0.0.1:{server.getsockname()[1]}"), 115200)
+        with closing(line), server.accept()[0] as far:
+            line.write(b"?")
+            far.sendall(far.recv(1))
+            assert line.read(60) == b"?"
 
 
 @pytest.mark.parametrize("power", [False, True])

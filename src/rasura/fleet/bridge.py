@@ -18,9 +18,9 @@ from rasura.protocol.frames import ANSWER, Decoder, Listener, Operation
 from rasura.protocol.messages import Enrolment, Hello, Kind, RefusedError, Status
 from rasura.transport import Channel, Line, Port
 from rasura.transport.broker import Broker
+from rasura.transport.descriptors import make_room_for
 from rasura.transport.line import Relay, Stoppable, StoppedError
 
-#: pyserial waits with `select`, which ends at descriptor 1023, and a port takes seven.
 MAX_PORTS = 128
 #: What a verifier says from afar. A ROM takes more from its wire, and trusts whoever has that.
 _CARRIED = {
@@ -53,6 +53,7 @@ class Bridge:
             raise UsageError("bad-port", "a port is given twice")
         if not all(port.transport.is_wire for port in ports):
             raise UsageError("bad-port", "give the broker as --mqtt, and then the devices' ports")
+        make_room_for(len(ports))
         crew = self._crew = Crew(report)
         self._junction = Junction(
             broker,

@@ -12,6 +12,7 @@ from rasura.fleet.crew import Crew
 from rasura.fleet.framing import downlink, uplinks
 from rasura.protocol.frames import Decoder
 from rasura.transport import Line, Port
+from rasura.transport.descriptors import make_room_for
 from rasura.transport.lending import Tenure
 from rasura.transport.line import Relay
 from rasura.transport.port import is_wireless, wireless_schemes
@@ -215,4 +216,5 @@ class Wires:
                 if not is_wireless(port):
                     ports.setdefault(port.url, port.for_board(device.board))
                     urls[device.name] = port.url
+        make_room_for(len(ports))
         return ports, urls

@@ -15,6 +15,7 @@ import serial
 from rasura.errors import UnreachableError, UsageError
 from rasura.protocol.frames import MAX_BODY_BYTES
 from rasura.transport.commands import run_command
+from rasura.transport.descriptors import widen_pyserial
 from rasura.transport.line import VanishedError, in_background
 from rasura.transport.port import Port
 from rasura.transport.probe import reset_by_probe
@@ -33,6 +34,8 @@ else:
 
     _TerminalError = termios.error
 _PORT_ERRORS = (OSError, ValueError, _TerminalError)
+
+widen_pyserial()
 
 
 class SerialLine:
