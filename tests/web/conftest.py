@@ -36,7 +36,8 @@ def hear(site):
 @pytest.fixture
 def web(site):
     with contextlib.ExitStack() as stack:
-        served = stack.enter_context(serving(site.verifier.home, ("127.0.0.1", 0), {"accepted": 7}))
+        packets = {"accepted": 7, "unknown": 3, "damaged": 1}
+        served = stack.enter_context(serving(site.verifier.home, ("127.0.0.1", 0), packets))
         token = served.token_file.read_text().strip()
         with httpx.Client(
             base_url=served.url,

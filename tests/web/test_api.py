@@ -129,7 +129,8 @@ def test_sql_judges_searches_and_pages_as_status_does(site, cli, web, record, ti
     families = text_string_to_metric_families(web.client.get("/metrics").text)
     samples = {(s.name, *s.labels.values()): s.value for f in families for s in f.samples}
     assert samples["rasura_devices", "none"] == summary["verdicts"]["none"]
-    assert samples["rasura_packets_total", "accepted"] == 7
+    outcomes = "accepted", "replay", "unknown", "damaged"
+    assert [samples["rasura_packets_total", each] for each in outcomes] == [7, 0, 3, 1]
 
 
 def test_readings_page_backwards(web, record, hear):

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from rasura.fleet.ingest import DAMAGED, UNKNOWN
 from rasura.protocol.link import Outcome
 from rasura.protocol.waves import ACTIVE
 from rasura.store.alerts import Alerts
@@ -44,8 +45,8 @@ class Metrics(Collector):
         packets = CounterMetricFamily(
             "rasura_packets", "Packets that this gateway has judged.", labels=["outcome"]
         )
-        for outcome in Outcome:
-            packets.add_metric([outcome.value], self._packets.get(outcome, 0))
+        for outcome in (*Outcome, UNKNOWN, DAMAGED):
+            packets.add_metric([str(outcome)], self._packets.get(outcome, 0))
         yield packets
 
 
