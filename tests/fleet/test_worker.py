@@ -4,12 +4,15 @@ import contextlib
 import signal
 import threading
 import time
+from pathlib import Path
 
 import psycopg
 import pytest
+from procrastinate.schema import SchemaManager
 from sqlalchemy import update
 
-from rasura.fleet import jobs
+from rasura.protocol.messages import Kind
+from rasura.store import jobs
 from rasura.store.schema import devices as records
 from tests.support.gateway import stored, until
 from tests.support.mqtt import Bridge, Mosquitto, provers
@@ -113,7 +116,7 @@ def test_the_fleet_outlives_a_worker_the_broker_and_the_database(site, tiny, pos
 
     assert {each.verdict for each in site.verifier.status()} == {"affirming"}
     assert not query(site, "SELECT id FROM events WHERE verdict = 'contraindicated'")
-    assert len({request for request in bridge.requests if request[0] == 6}) > 3 * len(devices)
+    assert len({each for each in bridge.requests if each[0] == Kind.ATTEST}) > 3 * len(devices)
     kept = [(each.device, int(each.data)) for each in stored(site)]
     assert len(set(kept)) == len(kept)
     assert sensors.acknowledged <= set(kept)
@@ -130,7 +133,7 @@ def test_a_worker_refuses_a_schedule_without_pause(cli):
 
 @on_postgresql
 def test_an_older_queue_is_migrated_once(site):
-    folder = jobs.Path(jobs.SchemaManager.get_migrations_path())
+    folder = Path(SchemaManager.get_migrations_path())
     older = sorted(folder.glob("*.sql"))[:-2]
     with psycopg.connect(site.database_url, autocommit=True) as connection:
         for script in older:

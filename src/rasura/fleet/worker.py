@@ -28,7 +28,6 @@ from rasura.verifier.api import DAY, Verifier
 from rasura.verifier.batch import Attester
 
 _QUEUE, _TASK = "rasura", "rasura.attest.v1"
-_PLANNERS_LOCK = int.from_bytes(b"rasuraP")
 #: What may mend by itself, or concerns only one broker.
 _PASSING = (OutageError, BrokerError, ClearPasswordError)
 _LONGEST_PAUSE = 5.0
@@ -63,7 +62,7 @@ class Worker:
                 f"{URL_VARIABLE}. On SQLite, `rasura serve` attests on a schedule",
             )
         import rasura.transport.mqtt  # noqa: F401 (a missing client is refused now)
-        from rasura.fleet import jobs
+        from rasura.store import jobs
 
         self._jobs, self._url, self._settings, self._on_event = jobs, database_url, settings, report
         self._pause = min(settings.attest_every / 4, settings.retry / 4, settings.dead_after / 4)
@@ -172,10 +171,8 @@ class Worker:
         `ended` are jobs that this one has run, but whose end an outage may have swallowed.
         """
         manager, dead_after = app.job_manager, self._settings.dead_after
-        async with app.connector.pool.connection() as turn:
-            await turn.execute("SET LOCAL idle_in_transaction_session_timeout = '60s'")
-            lock = await turn.execute("SELECT pg_try_advisory_xact_lock(%s)", [_PLANNERS_LOCK])
-            if not (await lock.fetchone())[0]:
+        async with app.connector.pool.connection() as connection:
+            if not await self._jobs.take_planning_turn(connection):
                 return False
             stalled = await manager.get_stalled_jobs(
                 queue=_QUEUE, seconds_since_heartbeat=dead_after

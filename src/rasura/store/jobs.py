@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 from rasura.errors import StateError
 from rasura.store.database import Database
@@ -16,11 +17,12 @@ try:
 except ImportError:
     raise StateError("no-queue", "a worker needs its job queue: pip install '.[fleet]'") from None
 
-__all__ = ["OUTAGES", "App", "Status", "apply_schema", "new_app"]
+__all__ = ["OUTAGES", "App", "Status", "apply_schema", "new_app", "take_planning_turn"]
 
 OUTAGES = (ConnectorException, DriverError)
 _MARK = "rasura applied "
 _WAIT_SECONDS = 5
+_PLANNERS_LOCK = int.from_bytes(b"rasuraP")
 
 for _chatty in ("procrastinate", "psycopg"):  # the worker reports an outage once, in a line
     logging.getLogger(_chatty).addHandler(logging.NullHandler())
@@ -37,6 +39,13 @@ def new_app(url: str) -> App:
         reconnect_timeout=_WAIT_SECONDS,
     )
     return App(connector=connector)
+
+
+async def take_planning_turn(connection: Any) -> bool:
+    """Return False if another worker has it. The turn lasts until this transaction ends."""
+    await connection.execute("SET LOCAL idle_in_transaction_session_timeout = '60s'")
+    lock = await connection.execute("SELECT pg_try_advisory_xact_lock(%s)", [_PLANNERS_LOCK])
+    return bool((await lock.fetchone())[0])
 
 
 def apply_schema(database: Database) -> None:
