@@ -1,6 +1,13 @@
 import pytest
 
 from rasura.board import load_board
+from tests.support.mqtt import Mosquitto
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Mosquitto(tmp_path) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -17,15 +17,9 @@ from rasura.transport.broker import Broker
 from rasura.transport.courier import Call, MqttCourier
 from tests.support import mqtt
 from tests.support.gateway import stored, until
-from tests.support.mqtt import Mosquitto, provers
+from tests.support.mqtt import provers
 from tests.support.serve import served
 from tests.support.service import Service
-
-
-@pytest.fixture
-def broker(tmp_path):
-    with Mosquitto(tmp_path) as server:
-        yield server
 
 
 @contextlib.contextmanager

@@ -22,12 +22,6 @@ from tests.support.gateway import stored, until
 from tests.support.mqtt import Bridge, Mosquitto, provers
 
 
-@pytest.fixture
-def broker(tmp_path):
-    with Mosquitto(tmp_path) as server:
-        yield server
-
-
 def serving(site, broker, events, **settings):
     chosen = Settings(udp=None, mqtt=Broker.parse(broker.url), **settings)
     return Gateway(site.home, chosen, lambda *event: events.append(event))

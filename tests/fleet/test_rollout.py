@@ -22,18 +22,12 @@ from rasura.transport import Port, courier
 from rasura.transport.broker import Broker
 from tests.support.chips import CRASHES, DEAF, GOOD, POCKET, chips, image, living
 from tests.support.gateway import until
-from tests.support.mqtt import Bridge, Mosquitto
+from tests.support.mqtt import Bridge
 from tests.support.records import forge
 from tests.support.service import Service
 from tests.support.site import Site
 
 OLD, NEW = image(GOOD), image(GOOD, 2)
-
-
-@pytest.fixture
-def broker(tmp_path):
-    with Mosquitto(tmp_path) as server:
-        yield server
 
 
 @pytest.fixture
