@@ -1,1 +1,1 @@
-"""The gateway. `ingest` is the whole of its judgement; the rest carries packets to and from it."""
+"""The services that keep running: the gateway, workers, bridges, roll-outs and forwarding."""

@@ -1,4 +1,4 @@
-"""What a device or a release may be called."""
+"""What a device, a group or a release may be called."""
 
 import unicodedata
 

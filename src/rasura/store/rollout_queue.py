@@ -50,8 +50,6 @@ class Turn(NamedTuple):
     #: Visits since its state last changed.
     tries: int
     silent_since: float | None
-    #: Its last visit got no answer, and nothing has been heard of it since.
-    doubtful: bool
 
 
 @dataclass(frozen=True)
@@ -107,10 +105,13 @@ class Queue:
                     connection.execute(update(members).where(whom).values(due_at=0, missed_at=None))
 
     def due(self, *, sending: bool, doubtful: bool) -> Iterator[Turn]:
-        """Yield those that are to get their package, or the others. The longest wait is first."""
+        """Yield those that are to get their package, or the others. The longest wait is first.
+
+        The `doubtful` gave their last visit no answer, and have not been heard since.
+        """
         query = select(
             *(_m.rollout, _m.device_id, devices.c.name, PORT_URL, _m.state, _m.reason, _m.again),
-            *(_m.tries, _m.silent_since, _m.missed_at.is_not(None), _m.due_at),
+            *(_m.tries, _m.silent_since, _m.due_at),
         ).join_from(members, devices, devices.c.device_id == _m.device_id)
         # The others are few among many that are due, so keep the planner off the index of dates.
         due_at = _m.due_at if sending and not doubtful else _m.due_at + 0
@@ -159,9 +160,8 @@ class Queue:
             name: case((stays_lost, _m[name]), else_=bindparam(f"new_{name}"))
             for name in ("state", "reason")
         }
-        recovered = bindparam(
-            "is_confirmed", type_=Boolean
-        )  # so that a later failure counts afresh
+        # Once it has confirmed, a later failure counts afresh.
+        recovered = bindparam("is_confirmed", type_=Boolean)
         values["excused"] = case((recovered, False), else_=_m.excused)
         rows = []
         for holder, device_id, outcome in outcomes:

@@ -18,6 +18,7 @@ from sqlalchemy import (
 )
 
 metadata = MetaData()
+_Id = BigInteger().with_variant(Integer, "sqlite")
 
 # One row. It names the seed, and says whether the file has been rid of keys that were not sealed.
 owner = Table(
@@ -192,7 +193,7 @@ inventory = Table(
 events = Table(
     "events",
     metadata,
-    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("id", _Id, primary_key=True),
     Column("device", ForeignKey("devices.name"), nullable=False),
     Column("at", Double, nullable=False),
     Column("kind", Text, nullable=False),
@@ -212,8 +213,6 @@ fence = Table(
     Column("state", Text, nullable=False),
     Column("other", Text, nullable=False),
 )
-
-_Id = BigInteger().with_variant(Integer, "sqlite")
 
 links = Table(
     "links",
@@ -254,7 +253,7 @@ readings = Table(
     Index("readings_of_a_device", "device", "id"),
 )
 
-# Choices of the operator's that every gateway obeys, and how far readings have been passed on.
+# How long readings are kept, how far they have been passed on, and what the last backup held.
 settings = Table(
     "settings",
     metadata,

@@ -15,7 +15,7 @@ from rasura.store.schema import devices, releases
 _Query = TypeVar("_Query", bound=AnySelect)
 _c, running, _assigned = devices.c, releases.alias("running"), releases.alias("assigned")
 
-NOW = bindparam("now", type_=Double)
+_NOW = bindparam("now", type_=Double)
 #: The last finding was a trusting one, whatever has become of it.
 WAS_TRUSTED = or_(_c.verdict == Verdict.AFFIRMING.value, _c.verdict == Verdict.WARNING.value)
 
@@ -26,7 +26,7 @@ def expired_at(now: float | ColumnElement[float]) -> ColumnElement[bool]:
 
 
 #: The clock says that its trust has run out, and the record does not say so yet.
-LAPSING = and_(~_c.lapsed, expired_at(NOW))
+LAPSING = and_(~_c.lapsed, expired_at(_NOW))
 _DISTRUSTED = or_(
     _c.stage == Stage.REVOKED.value,
     _c.quarantine.is_not(None),
@@ -45,7 +45,7 @@ _DOUBTED = or_(
 #: Needs `with_releases`. It is `none` where an outer join finds no device.
 VERDICT = case(
     (_DISTRUSTED, Verdict.CONTRAINDICATED.value),
-    (expired_at(NOW), Verdict.NONE.value),
+    (expired_at(_NOW), Verdict.NONE.value),
     (and_(WAS_TRUSTED, _DOUBTED), Verdict.WARNING.value),
     (WAS_TRUSTED, Verdict.AFFIRMING.value),
     else_=Verdict.NONE.value,

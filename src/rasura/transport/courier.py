@@ -13,7 +13,7 @@ from rasura.protocol.conversation import Call
 from rasura.protocol.messages import RefusedError
 from rasura.transport.broker import Broker, BrokerError
 
-__all__ = ["Answer", "Call", "Courier", "Couriers", "MqttCourier", "SilenceError"]
+__all__ = ["Answer", "Call", "Courier", "Couriers", "MqttCourier"]
 
 TICKET_BYTES = 8
 #: What the network may take on top of a device's work, and the quiet before asking again.

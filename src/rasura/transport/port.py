@@ -1,6 +1,6 @@
 """Where a device is, and the registry of the transports that can reach it.
 
-Only this module reads a port's URL. Everything else asks its transport what it can do.
+Only this package reads a port's URL. Everything else asks its transport what it can do.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Turns, recorded installs, boots, confirmed readings, folded events and removed devices."""
+"""What a standing rests on, release and order keys, roll-outs, and a home's owner and marks."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -20,7 +20,7 @@ _CARRY_OVER = (
     """UPDATE releases SET revoked = true WHERE EXISTS (
         SELECT 1 FROM releases AS twin WHERE twin.revoked
         AND twin.board = releases.board AND twin.slot_sha256 = releases.slot_sha256)""",
-    # Every warning so far follows from the rest of the record, and is now worked out from it.
+    # A stored warning follows from the rest of the record, from which `judge` works it out.
     """UPDATE devices SET verdict = 'affirming', reason = 'runs release ' || releases.version
         FROM releases WHERE releases.id = devices.running_id AND devices.verdict = 'warning'""",
     # The history names the last install, unless one was begun after it or the home lost some.
