@@ -283,8 +283,12 @@ def test_a_paused_rollout_says_why_and_how_to_go_on(site, page, record, visit):
     entries = [Entry(record(f"d{n}").credentials.device_id, "tiny", 1 + bool(n)) for n in range(3)]
     rollouts = Rollouts(home.database, home.clock)
     rollouts.pause(rollouts.start("<b>2.0", "north", Policy(), entries).id)
+    later = [Entry(record("other").credentials.device_id, "tiny", 1)]
+    for _ in range(5):  # which must not crowd it out
+        rollouts.cancel(rollouts.start("3.0", "south", Policy(), later).id)
     visit()
     expect(page.get_by_text("0 of 3 confirmed")).to_be_visible()
+    expect(page.get_by_text("0 of 1 confirmed")).to_have_count(0)
     shoot(page, "rollouts")
     page.get_by_role("link", name="1: <b>2.0").click()
     expect(page.locator(".command")).to_have_text(
@@ -295,4 +299,4 @@ def test_a_paused_rollout_says_why_and_how_to_go_on(site, page, record, visit):
     )
     shoot(page, "rollout")
     page.get_by_role("link", name="Roll-outs").click()
-    expect(page.locator("#rollouts .pill")).to_have_text("paused")
+    expect(page.locator("#rollouts .pill")).to_have_text(["cancelled"] * 5 + ["paused"])

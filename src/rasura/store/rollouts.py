@@ -93,10 +93,13 @@ class Rollouts:
         with self._database.reading() as connection:
             return _read(connection, IS_ACTIVE)
 
-    def latest(self, limit: int, before: int | None = None) -> list[Rollout]:
+    def latest(
+        self, limit: int, before: int | None = None, *, active: bool = False
+    ) -> list[Rollout]:
         """Return a page of them, the newest first."""
         chosen = select(_r.id).order_by(_r.id.desc()).limit(limit).correlate(None)
         chosen = chosen if before is None else chosen.where(_r.id < before)
+        chosen = chosen.where(IS_ACTIVE) if active else chosen
         with self._database.reading() as connection:
             return _read(connection, _r.id.in_(chosen))[::-1]
 

@@ -159,9 +159,13 @@ def make_api(home: Home, packets: Mapping[str, int]) -> FastAPI:
         return models.Alerts(alerts=[models.Alert(**vars(alert)) for alert in found])
 
     @api.get("/api/v1/rollouts")
-    def rollouts(before: _Before = None, limit: _Limit = 20) -> models.Rollouts:
+    def rollouts(
+        active: Annotated[bool, Query(description="Only those that have not ended.")] = False,
+        before: _Before = None,
+        limit: _Limit = 20,
+    ) -> models.Rollouts:
         """List roll-outs, newest first."""
-        found = map(rollout_facts, rolling.latest(limit, before))
+        found = map(rollout_facts, rolling.latest(limit, before, active=active))
         return models.Rollouts.model_validate({"rollouts": list(found)})
 
     @api.get("/api/v1/rollout")

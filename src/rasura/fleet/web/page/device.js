@@ -87,6 +87,8 @@ function erasureReport(report) {
 
 function historyOf(events) {
   const repeats = (e) => (e.last_at ? quiet(`${count(e.count)} times, last `, when(e.last_at)) : null);
-  const rows = events.map((e) => [when(e.at), e.kind, e.verdict, [foreign(e.reason), repeats(e)]]);
+  // Only an attestation finds `none`. Of another event, that says there was no finding.
+  const found = (e) => (e.kind === "attest" || e.verdict !== "none" ? e.verdict : "");
+  const rows = events.map((e) => [when(e.at), e.kind, found(e), [foreign(e.reason), repeats(e)]]);
   return table(["When", "Event", "Verdict then", "Reason"], rows, "No events.");
 }

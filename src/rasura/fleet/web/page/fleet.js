@@ -11,7 +11,7 @@ function fleetView(state) {
   if (!VERDICTS.includes(verdict)) delete query.verdict;
   return [
     { ask: ["summary"], draw: (summary) => overview(summary, filter) },
-    { ask: ["rollouts", { limit: 5 }], draw: ({ rollouts }) => activeRollouts(rollouts) },
+    { ask: ["rollouts", { active: true, limit: 100 }], draw: ({ rollouts }) => activeRollouts(rollouts) },
     { ask: ["breakdown"], draw: (parts) => breakdown(parts, filter) },
     { fixed: searchBox(filter) },
     { ask: ["devices", query], draw: (page) => deviceTable(page, filter, offset) },

@@ -1,7 +1,5 @@
 // Roll-outs, and the devices of one.
 
-const ACTIVE = ["running", "paused", "lingering"];
-
 function rolloutTable(rollouts) {
   const rows = rollouts.map((rollout) => [
     el("a", { href: link({ rollout: rollout.id }) }, `${rollout.id}: `, foreign(rollout.version)),
@@ -22,8 +20,7 @@ function progress({ devices, waves, reason }) {
   ];
 }
 
-function activeRollouts(rollouts) {
-  const active = rollouts.filter((rollout) => ACTIVE.includes(rollout.state));
+function activeRollouts(active) {
   return active.length > 0 && card("Roll-outs under way", rolloutTable(active));
 }
 
