@@ -61,7 +61,8 @@ def test_the_sketch_reports_obeys_and_never_repeats_a_nonce(work):
         assert board.lit
         board.converse(home, 3, "reset")
 
-        readings = Readings(home.database).of("porch")
+        stored = Readings(home.database)
+        readings = list(stored.between(0, stored.newest_id(), ["porch"]))
         assert {reading.data for reading in readings} == {b"a0=0"}
         assert [reading.epoch for reading in readings] == [1, 1, 2]
 

@@ -131,7 +131,7 @@ def test_a_kept_lease_is_dropped_when_the_home_is_recovered(site, later, tiny):
     devices, home = provers(site, tiny, URL, 1, Options(Checks.SIGNATURE)), later.verifier.home
     attester, courier = Attester(home, 60, busy=True), Direct(site, devices)
     attester.attest(home.devices.all(), courier)
-    before = home.signing_key.generation
+    before = home.keys.current().generation
     mark_recovered(home.database, home.clock())
     assert attester.attest(home.devices.all(), courier)["d0000"].verdict == "warning"
     assert int.from_bytes(signing_index(courier.requests[-1])[0], "little") > before

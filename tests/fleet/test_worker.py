@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 
 import psycopg
-import pytest
 from procrastinate.schema import SchemaManager
 from sqlalchemy import update
 
@@ -17,8 +16,7 @@ from rasura.store.schema import devices as records
 from tests.support.gateway import stored, until
 from tests.support.mqtt import Bridge, Mosquitto, provers
 from tests.support.service import Service
-
-on_postgresql = pytest.mark.parametrize("engine", ["postgresql"])
+from tests.support.site import on_postgresql
 
 
 class Sensors(threading.Thread):

@@ -51,7 +51,7 @@ def test_status_counts_down_the_signatures(site, tiny, cli):
 
 def test_a_device_that_missed_rotations_catches_up_and_drops_the_old_key(site, tiny, clock):
     site.running("dev", tiny, SIGNED)
-    old, request = site.verifier.home.signing_key, next_challenge(site).encode()
+    old, request = site.verifier.home.keys.current(), next_challenge(site).encode()
     with Verifier(site.home, **clock.options) as verifier:
         numbers = [verifier.rotate_keys()[0].generation for _ in range(2)]
         assert old.generation < numbers[0] < numbers[1] == minute_of(clock())
@@ -61,15 +61,15 @@ def test_a_device_that_missed_rotations_catches_up_and_drops_the_old_key(site, t
 
 
 def test_a_key_is_replaced_before_it_runs_out_and_waits_only_when_it_must(site, clock):
-    first = site.verifier.home.signing_key.generation
+    first = site.verifier.home.keys.current().generation
     clock.now = started = first * 60 + 1
     with Verifier(site.home, **clock.options) as verifier:
         leave(verifier, 1000)
-        assert (verifier.home.signing_key.generation, clock.now) == (first, started)
+        assert (verifier.home.keys.current().generation, clock.now) == (first, started)
         clock.sleep(60)
-        assert verifier.home.signing_key.generation == first + 1
+        assert verifier.home.keys.current().generation == first + 1
         leave(verifier, 0)
-        assert verifier.home.signing_key.generation == first + 2 == minute_of(clock())
+        assert verifier.home.keys.current().generation == first + 2 == minute_of(clock())
 
 
 @on_both_engines
@@ -93,28 +93,28 @@ def test_leases_are_whole_subtrees_and_move_on_to_a_new_key(site, clock):
 
 def test_a_generation_does_not_outlive_a_restart(site, clock, monkeypatch):
     """The disk may have been put back meanwhile, with the mark and all."""
-    old = site.verifier.home.signing_key
+    old = site.verifier.home.keys.current()
     old.sign(b"before")
     monkeypatch.setattr("rasura.store.sqlite._BOOT_ID", site.home / "verifier.key")
     with pytest.raises(StateError, match="no signatures left"):
         old.sign(b"after")
     with Verifier(site.home, **clock.options) as verifier:
-        assert verifier.home.signing_key.generation > old.generation
+        assert verifier.home.keys.current().generation > old.generation
 
 
 def test_a_snapshot_of_a_file_system_spends_no_leaf_again(site, clock, tmp_path):
     """It passes for the original, and the machine has not restarted."""
-    key = site.verifier.home.signing_key
+    key = site.verifier.home.keys.current()
     snapshot = clone(site.home, tmp_path / "snapshot")
     key.sign(b"first")
     with Verifier(snapshot, **clock.options) as verifier:
-        assert verifier.home.signing_key.generation == key.generation
+        assert verifier.home.keys.current().generation == key.generation
         assert verifier.home.keys.lease(KeyType.LMS, 1).generation > key.generation
 
 
 @pytest.mark.parametrize("damage", [{"next_index": -5}, {"next_index": 2**40}, {"first_leaf": -1}])
 def test_an_index_that_cannot_be_ends_its_generation(site, clock, damage):
-    old = site.verifier.home.signing_key.generation
+    old = site.verifier.home.keys.current().generation
     with Verifier(site.home, **clock.options) as verifier:
         with verifier.home.database.writing() as connection:
             connection.execute(update(generations).values(damage))
@@ -152,5 +152,5 @@ def test_an_interrupted_init_is_finished_by_the_next(tmp_path, monkeypatch, comm
     with pytest.raises(StateError, match="interrupted"):
         Verifier(tmp_path)
     with Verifier.init(tmp_path) as verifier:
-        assert verifier.home.signing_key.sign(b"message")
+        assert verifier.home.keys.current().sign(b"message")
     assert not list(tmp_path.glob("*.draft"))

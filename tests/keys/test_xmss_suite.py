@@ -40,7 +40,7 @@ def test_the_tree_is_cached_and_a_damaged_cache_is_only_built_again(site, clock)
 def test_a_device_obeys_no_key_of_another_type(site, tiny):
     site.running("dev", tiny, Options(suite=Suite.XMSS), full=True)
     home = site.verifier.home
-    lms, xmss = home.signing_key, home.keys.current(XMSS)
+    lms, xmss = home.keys.current(), home.keys.current(XMSS)
     assert lms.root_key != xmss.root_key
     request = next_challenge(site).encode()
     request = request[:18] + xmss.certificate[2:6] + request[22:]

@@ -210,7 +210,7 @@ def test_a_stream_without_a_command_changes_nothing(rom):
 
 @signed_orders
 def test_a_forged_old_or_repeated_certificate_changes_nothing(site, rom):
-    key = site.verifier.home.signing_key
+    key = site.verifier.home.keys.current()
     renumbered = key.certificate[:2] + struct.pack("<I", key.generation + 1) + key.certificate[6:]
     earlier = key.certificate[:2] + struct.pack("<I", key.generation - 1) + key.certificate[6:]
     statement = renumbered[:74]
@@ -223,7 +223,7 @@ def test_a_forged_old_or_repeated_certificate_changes_nothing(site, rom):
 
 def test_a_newer_generation_revokes_the_older_for_good(site, tiny, seed):
     site.running("dev", tiny, SIGNED)
-    key = site.verifier.home.signing_key
+    key = site.verifier.home.keys.current()
     with channel_to(site) as (channel, _):
         channel.call(certify(seed, key.generation + 1), 5)
         channel.enter_rom(power=True)

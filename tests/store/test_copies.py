@@ -17,8 +17,7 @@ from rasura.store.settings import set_settings
 from rasura.verifier import Checks, Options, Verifier
 from tests.support.clock import Clock
 from tests.support.homes import clone
-
-on_postgresql = pytest.mark.parametrize("engine", ["postgresql"])
+from tests.support.site import on_postgresql
 
 
 def commit(verifier):
@@ -137,7 +136,7 @@ def test_a_copy_trusts_no_device_repeats_no_command_and_reuses_no_leaf(site, cli
         (standing,) = other.status("dev")
         assert (standing.verdict, standing.reason) == ("none", f"{mark.COPIED}; attest it again")
         assert other.downlinks("valve")[0].state(clock()) == "expired"
-        assert other.home.signing_key.generation > site.verifier.home.signing_key.generation
+        assert other.home.keys.current().generation > site.verifier.home.keys.current().generation
     assert site.verifier.status("dev")[0].verdict == "affirming"
 
 

@@ -58,7 +58,7 @@ def test_a_damaged_database_never_signs(home, change, code):
     file = home / "rasura.db"
     file.write_bytes(change(file.read_bytes()))
     with pytest.raises(StateError) as refusal, Verifier(home) as verifier:
-        verifier.home.signing_key.sign(b"message")
+        verifier.home.keys.current().sign(b"message")
     assert refusal.value.code == code
 
 
@@ -68,7 +68,7 @@ def test_a_damaged_database_never_signs(home, change, code):
 def test_half_a_home_never_signs(home, lost, code):
     (home / lost).unlink()
     with pytest.raises(StateError) as refusal, Verifier(home) as verifier:
-        verifier.home.signing_key.sign(b"message")
+        verifier.home.keys.current().sign(b"message")
     assert refusal.value.code == code
 
 

@@ -13,9 +13,7 @@ from rasura.store.move import move_store
 from rasura.store.schema import fence, metadata
 from rasura.verifier import Verifier
 from tests.support.clock import Clock
-from tests.support.site import junk, on_both_engines
-
-on_postgres = pytest.mark.parametrize("engine", ["postgresql"])
+from tests.support.site import junk, on_both_engines, on_postgresql
 
 
 def everything(database):
@@ -32,7 +30,7 @@ def signs(home, url=None):
         contextlib.suppress(StateError),
         Verifier(home, database_url=url, **Clock().options) as verifier,
     ):
-        return bool(verifier.home.signing_key.sign(b"message"))
+        return bool(verifier.home.keys.current().sign(b"message"))
     return False
 
 
@@ -42,7 +40,7 @@ def test_a_moved_home_is_whole_and_only_the_new_one_signs(site, tiny, cli, postg
     assert cli("store", "move", url, "--json").json["rows"]["devices"] == 1
 
     with pytest.raises(StateError, match="has moved"):
-        site.verifier.home.signing_key.sign(b"from a process that had it open")
+        site.verifier.home.keys.current().sign(b"from a process that had it open")
     assert "RASURA_DATABASE_URL" in cli("status").stderr
     assert "already moved" in cli("store", "move", postgres.new_database()).stderr
     with Verifier(site.home, database_url=url) as moved:
@@ -101,16 +99,16 @@ def test_writers_that_read_and_then_write_take_turns(site, tiny):
     assert len({release.id for release in added}) == 1
 
 
-@on_postgres
+@on_postgresql
 def test_a_server_that_crashes_gives_no_index_out_again(site, postgres):
     name = site.database_url.rpartition("/")[2]
     postgres.execute(f"ALTER DATABASE {name} SET synchronous_commit = off")
     with Verifier(site.home, database_url=site.database_url, **Clock().options) as verifier:
-        signatures = [(key := verifier.home.signing_key).sign(b"same") for _ in range(3)]
+        signatures = [(key := verifier.home.keys.current()).sign(b"same") for _ in range(3)]
         postgres.crash()
         postgres.start()
-        signatures += [verifier.home.signing_key.sign(b"same") for _ in range(3)]
-        assert verifier.home.signing_key.generation > key.generation  # it may be a replica now
+        signatures += [verifier.home.keys.current().sign(b"same") for _ in range(3)]
+        assert verifier.home.keys.current().generation > key.generation  # it may be a replica now
         with verifier.home.database.writing() as connection:
             assert connection.scalar(text("SHOW synchronous_commit")) == "on"
     assert len(set(signatures)) == 6

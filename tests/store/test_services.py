@@ -16,11 +16,10 @@ from rasura.store.schema import readings
 from rasura.verifier import Verifier
 from tests.support.clock import Clock
 from tests.support.records import invent
+from tests.support.site import on_postgresql
 
-on_postgres = pytest.mark.parametrize("engine", ["postgresql"])
 
-
-@on_postgres
+@on_postgresql
 def test_behind_a_pooler_every_commit_is_synced_and_nothing_is_prepared(site, postgres):
     name = site.database_url.rpartition("/")[2]
     postgres.execute(f"ALTER DATABASE {name} SET synchronous_commit = off")
@@ -28,14 +27,14 @@ def test_behind_a_pooler_every_commit_is_synced_and_nothing_is_prepared(site, po
         postgres.pooled(name) as url,
         Verifier(site.home, database_url=url, **Clock().options) as verifier,
     ):
-        assert len({verifier.home.signing_key.sign(b"same") for _ in range(12)}) == 12
+        assert len({verifier.home.keys.current().sign(b"same") for _ in range(12)}) == 12
         with verifier.home.database.writing() as connection:
             settings = "synchronous_commit", "lock_timeout", "idle_in_transaction_session_timeout"
             shown = [connection.scalar(text(f"SHOW {each}")) for each in settings]
         assert shown == ["on", "30s", "30s"]
 
 
-@on_postgres
+@on_postgresql
 def test_a_backup_fetches_as_it_writes_and_blames_the_database_that_failed(
     site, postgres, tmp_path
 ):
@@ -56,7 +55,7 @@ def test_a_backup_fetches_as_it_writes_and_blames_the_database_that_failed(
     assert [each.name for each in tmp_path.iterdir()] == ["home"]
 
 
-@on_postgres
+@on_postgresql
 def test_a_frozen_database_is_reported_and_holds_up_no_shutdown(site, postgres):
     commands = ["serve", "--udp", "off", "--http", "off", "--silence", 1], ["worker"]
     running = [
@@ -98,7 +97,7 @@ def test_a_database_on_another_machine_must_prove_its_name(monkeypatch, place, e
     assert connection_url(f"postgresql://u@{place}").query.get("sslmode") == mode
 
 
-@on_postgres
+@on_postgresql
 def test_such_a_database_without_tls_is_refused(site):
     named = site.database_url.replace("127.0.0.1", "db.invalid") + "?hostaddr=127.0.0.1"
     with pytest.raises(StateError, match=r"SSL.*sslmode"):

@@ -18,7 +18,7 @@ STATEMENT_BYTES = 74
 SIGNER = """
 import sys
 from rasura.verifier import Verifier
-key = Verifier(sys.argv[1], database_url=sys.argv[2]).home.signing_key
+key = Verifier(sys.argv[1], database_url=sys.argv[2]).home.keys.current()
 print(flush=True)
 input()
 for _ in range(60):
@@ -48,7 +48,7 @@ def test_processes_that_sign_at_once_never_share_an_index(site):
 
 
 def test_pyhsslms_accepts_our_certificate_and_commands_across_subtrees(site):
-    key = site.verifier.home.signing_key
+    key = site.verifier.home.keys.current()
     statement, signature = key.certificate[:STATEMENT_BYTES], key.certificate[STATEMENT_BYTES:]
     assert pyhsslms.HssPublicKey.deserialize(key.root_key).verify(statement, signature)
 
@@ -61,14 +61,14 @@ def test_pyhsslms_accepts_our_certificate_and_commands_across_subtrees(site):
 
 
 def test_a_spent_key_signs_no_more(site):
-    key = site.verifier.home.signing_key
+    key = site.verifier.home.keys.current()
     spend_up_to(site, 2**20)
     with pytest.raises(StateError, match="no signatures left"):
         key.sign(b"message")
 
 
 def test_only_the_owner_can_read_a_home(new_home, site):
-    site.verifier.home.signing_key.sign(b"message")
+    site.verifier.home.keys.current().sign(b"message")
     modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in site.home.iterdir()}
     assert {"verifier.key", "rasura.db", "rasura.db-wal"} <= set(modes)
     assert set(modes.values()) == {0o600, 0o700}

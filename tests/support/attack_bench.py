@@ -57,7 +57,9 @@ def hello(channel) -> Hello:
 
 
 def stamp_for(site, device) -> int:
-    return UNSTAMPED if device.credentials.takes_macs else site.verifier.home.signing_key.generation
+    return (
+        UNSTAMPED if device.credentials.takes_macs else site.verifier.home.keys.current().generation
+    )
 
 
 def signed(site, request: bytes) -> bytes:
@@ -65,7 +67,7 @@ def signed(site, request: bytes) -> bytes:
     home = site.verifier.home
     if (device := home.devices.find_id(request[2:18])) and device.credentials.takes_macs:
         return request + hmac.digest(device.credentials.order_key, request, "sha256")
-    return request + home.signing_key.sign(request)
+    return request + home.keys.current().sign(request)
 
 
 def next_challenge(site, name="dev") -> Challenge:

@@ -20,7 +20,8 @@ def registered(site, name="node"):
 
 
 def stored(site, *names):
-    return Readings(site.verifier.home.database).of(*names)
+    readings = Readings(site.verifier.home.database)
+    return list(readings.between(0, readings.newest_id(), names))
 
 
 def until(condition, seconds=60):

@@ -15,6 +15,7 @@ CHECKOUT = Path(__file__).parents[2]
 FIRMWARE_CACHE = CHECKOUT / "build" / "test-firmware"
 
 on_both_engines = pytest.mark.parametrize("engine", ["sqlite", "postgresql"])
+on_postgresql = pytest.mark.parametrize("engine", ["postgresql"])
 
 
 @dataclass

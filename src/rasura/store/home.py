@@ -24,7 +24,7 @@ from rasura.store.devices import Devices
 from rasura.store.engines import URL_VARIABLE
 from rasura.store.fleet import Fleet
 from rasura.store.keyfile import SEED_FILE, put_in_place, read_seed, require_new, sync, write_seed
-from rasura.store.keys import Keyring, SigningKey, Surroundings
+from rasura.store.keys import Keyring, Surroundings
 from rasura.store.mark import Mark, unmark
 from rasura.store.owner import claim, is_claimed, unlock
 from rasura.store.recovery import Recovery, forget, last_record, last_recovery, mark_recovered
@@ -70,11 +70,6 @@ class Home:
             self.close()
             raise
         self.keys = Keyring(self.database, seed, path, surroundings)
-
-    @property
-    def signing_key(self) -> SigningKey:
-        """The current key of the `lms` suite."""
-        return self.keys.current()
 
     @property
     def recovery(self) -> Recovery:

@@ -99,10 +99,6 @@ class Readings:
             query = query.where(readings.c.id < before)
         return self._found(query.limit(limit))
 
-    def of(self, *names: str) -> list[Reading]:
-        """Return every reading of these devices, or of all."""
-        return list(self.between(0, self.newest_id(), names))
-
     def _found(self, query: AnySelect) -> list[Reading]:
         with self._database.reading() as connection:
             return decode(query, connection.execute(query), _reading)
