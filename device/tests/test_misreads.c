@@ -18,37 +18,58 @@ static void misread(void *context, uint8_t *out, const uint8_t *flash, size_t le
     out[0] ^= reads_until_bad-- == 0;
 }
 
+static int holds(const rasura_journal *journal, rasura_record_kind kind, const uint8_t *record,
+                 size_t length)
+{
+    uint8_t found[RASURA_RECORD_MAX_BYTES];
+    return rasura_journal_read(found, length, journal, kind) == RASURA_OK &&
+           memcmp(found, record, length) == 0;
+}
+
+/* Both pages are in use, and the newer has two states, so that a misread has something older to
+ * fall back on. Each read of a page turn is spoiled in turn. */
 int main(void)
 {
-    static const uint8_t secret[32] = {7}, state[48] = {8}, filler[200] = {9};
+    static const uint8_t secret[32] = {7}, owner[32] = {6}, filler[200] = {9};
+    static const uint8_t old_state[48] = {4}, state[48] = {8};
+    static const struct {
+        rasura_record_kind kind;
+        const uint8_t *record;
+        size_t length;
+    } history[] = {
+        {RASURA_RECORD_SALT, secret, sizeof secret},
+        {RASURA_RECORD_STATE, old_state, sizeof old_state},
+        {RASURA_RECORD_IDENTITY, owner, sizeof owner},
+        {RASURA_RECORD_OWN, filler, sizeof filler},
+        {RASURA_RECORD_OWN, filler, sizeof filler},
+        {RASURA_RECORD_STATE, state, sizeof state},
+    };
     rasura_port port = bench_open(&board);
     const rasura_journal journal = {&port, bench_pages(&board, 1, 2)};
-    uint8_t found[sizeof state];
     port.read = misread;
     reads_until_bad = -1;
-    CHECK(rasura_journal_write(&journal, RASURA_RECORD_SALT, secret, sizeof secret) == RASURA_OK);
-    CHECK(rasura_journal_write(&journal, RASURA_RECORD_STATE, state, sizeof state) == RASURA_OK);
-    CHECK(rasura_journal_write(&journal, RASURA_RECORD_OWN, filler, sizeof filler) == RASURA_OK);
+    for (size_t i = 0; i < sizeof history / sizeof *history; i++) {
+        CHECK(rasura_journal_write(&journal, history[i].kind, history[i].record,
+                                   history[i].length) == RASURA_OK);
+    }
+    CHECK(rasura_journal_erases(&journal) == 2);
     before = board;
     for (int empties = 0; empties < 2; empties++) {
         unsigned refusals = 0;
-        for (long read = 0; reads_until_bad < 0 || read == 0; read++) {
+        for (long read = 0, was_spoiled = 1; was_spoiled; read++) {
             board = before;
             reads_until_bad = read;
             const rasura_status status =
                 empties ? rasura_journal_keep_only(&journal, ~0U)
                         : rasura_journal_write(&journal, RASURA_RECORD_OWN, filler, sizeof filler);
-            const long left = reads_until_bad;
+            was_spoiled = reads_until_bad < 0;
             reads_until_bad = -1;
             refusals += status != RASURA_OK;
-            CHECK(rasura_journal_read(found, sizeof secret, &journal, RASURA_RECORD_SALT) ==
-                  RASURA_OK);
-            CHECK(memcmp(found, secret, sizeof secret) == 0);
-            CHECK(rasura_journal_read(found, sizeof state, &journal, RASURA_RECORD_STATE) ==
-                  RASURA_OK);
-            reads_until_bad = left;
+            CHECK(holds(&journal, RASURA_RECORD_SALT, secret, sizeof secret));
+            CHECK(holds(&journal, RASURA_RECORD_IDENTITY, owner, sizeof owner));
+            CHECK(holds(&journal, RASURA_RECORD_STATE, state, sizeof state));
         }
-        CHECK(refusals > 0 && rasura_journal_erases(&journal) == 2);
+        CHECK(refusals > 0 && rasura_journal_erases(&journal) == 3);
     }
     return 0;
 }

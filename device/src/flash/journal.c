@@ -225,14 +225,14 @@ RASURA_STEP size_t free_offset(const page *in)
     return walk(in, KIND_SERIAL, size_of(in)).free;
 }
 
-/* Drafts a copy of the live entry of a kind. Returns whether there is one. */
-RASURA_STEP int carry(draft *entry, const page *from, unsigned kind)
+/* Drafts a copy of the live entry of a kind. Returns its offset, or 0 if there is none. */
+RASURA_STEP size_t carry(draft *entry, const page *from, unsigned kind)
 {
     const search live = find(from, kind);
     entry->source = from->start + live.entry;
     entry->kind = KIND_CARRIED;
     entry->length = (uint8_t)live.length;
-    return live.entry != 0;
+    return live.entry;
 }
 
 RASURA_SHARED void step_on(page *to, const rasura_region *pages)
@@ -378,24 +378,32 @@ const uint8_t *rasura_journal_locate(size_t length, const rasura_journal *journa
 }
 
 /* Starts the next page with the notes and live records of some kinds, less one that is `replaced`.
- */
-RASURA_SHARED rasura_status carry_over(draft *entry, const page *from, const rasura_region *pages,
-                                       unsigned kinds, unsigned replaced)
+ * A misread looks like a torn write, and here it would lose a page or a record for good. So a ROM
+ * that keeps a secret looks twice, and unless it sees the same the old page stays the journal. */
+RASURA_SHARED rasura_status carry_over(draft *entry, const page *from,
+                                       const rasura_journal *journal, unsigned kinds,
+                                       unsigned replaced)
 {
-    if (RASURA_ISOLATED && !from->serial) { /* empty, or else misread */
-        return replaced == RASURA_RECORD_SALT ? turn_page(entry, pages) : RASURA_ERROR_HARDWARE;
+    if (RASURA_ISOLATED) {
+        find_newest(&entry->to, journal);
+        if (entry->to.serial != from->serial || (!from->serial && replaced != RASURA_RECORD_SALT)) {
+            return RASURA_ERROR_HARDWARE;
+        }
+        kinds = from->serial ? kinds : 0; /* the salt is the first record of all */
     }
-    RASURA_TRY(turn_page(entry, pages));
+    RASURA_TRY(turn_page(entry, &journal->pages));
     for (unsigned kind = 1; kind <= RASURA_RECORD_LAST_KIND; kind++) {
         if (~kinds >> kind & 1) {
             continue;
         }
         if (kind != replaced) {
-            if (carry(entry, from, kind)) {
-                RASURA_TRY(append(entry));
+            const size_t seen = RASURA_ISOLATED ? find(from, kind).entry : 0;
+            const size_t live = carry(entry, from, kind);
+            if (RASURA_ISOLATED && (live != seen || (!live && (VITAL >> kind & 1)))) {
+                return RASURA_ERROR_HARDWARE;
             }
-            if ((VITAL >> kind & 1) && !find(&entry->to, kind).entry) {
-                return RASURA_ERROR_HARDWARE; /* a misread, so the old page stays the journal */
+            if (live) {
+                RASURA_TRY(append(entry));
             }
         }
         if (HAS_NOTES) {
@@ -431,7 +439,7 @@ rasura_status rasura_journal_write(const rasura_journal *journal, rasura_record_
     }
 
     /* The page is full, worn or not there yet. */
-    RASURA_TRY(carry_over(&entry, &current, &journal->pages, ~0U, kind));
+    RASURA_TRY(carry_over(&entry, &current, journal, ~0U, kind));
     RASURA_TRY(append_record(&entry, (uint8_t)kind, record, length));
     return open_page(&entry, &current);
 }
@@ -442,7 +450,7 @@ rasura_status rasura_journal_keep_only(const rasura_journal *journal, unsigned k
     draft entry;
     find_newest(&current, journal);
     entry.to = current;
-    RASURA_TRY(carry_over(&entry, &current, &journal->pages, kinds, KIND_SERIAL));
+    RASURA_TRY(carry_over(&entry, &current, journal, kinds, KIND_SERIAL));
     RASURA_TRY(open_page(&entry, &current));
     for (const uint8_t *kept = entry.to.start;;) {
         step_on(&entry.to, &journal->pages);
