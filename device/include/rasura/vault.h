@@ -53,8 +53,6 @@ typedef struct rasura_vault_store {
     /* NULL if the journal is trusted storage: the key is then drawn at random and kept there.
      * Otherwise 32 secret bytes, different on every device. */
     const uint8_t *provisioned_key;
-    /* How many marks one install may store before it gets SPACE, or 0 for any number. */
-    uint32_t most_writes;
     /* After an update, the id of the install that it replaced; or NULL. */
     const uint8_t *before_id;
     /* That install may come back, so its save must stay. */

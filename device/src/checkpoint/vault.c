@@ -178,11 +178,7 @@ static rasura_status serve(const rasura_vault_store *store, rasura_vault_request
         return state->mark.reinstalled ? read_before(state, JOURNAL_OF(store))
                                        : RASURA_ERROR_NOT_FOUND;
     }
-    const uint32_t writes = load_le32(state->writes);
-    if (store->most_writes && writes >= store->most_writes) {
-        return RASURA_ERROR_SPACE;
-    }
-    store_le32(state->writes, writes + 1);
+    store_le32(state->writes, load_le32(state->writes) + 1);
     if (request != RASURA_VAULT_MARK) {
         uint32_t epoch = load_le32(state->epoch) + 1;
         if (epoch == 0) {

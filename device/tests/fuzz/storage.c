@@ -11,8 +11,7 @@ enum {
     STEPS = 32,
     MOST_RECORD = 64,
     SLOT_PAGES = 2,
-    STORAGE_BYTES = 2 * SLOT_PAGES * BENCH_PAGE_BYTES,
-    MOST_WRITES = 20
+    STORAGE_BYTES = 2 * SLOT_PAGES * BENCH_PAGE_BYTES
 };
 
 static bench board;
@@ -90,13 +89,12 @@ int fuzz_journal(tape *from)
 }
 
 /* A hostile application gets no epoch twice under one key, no earlier install's key or mark as its
- * own, no more writes than it is allowed, and no hold on other records. */
+ * own, no write that goes uncounted, and no hold on other records. */
 int fuzz_vault(tape *from)
 {
     static const uint8_t neighbour[8] = {1, 2, 3};
     uint8_t install_id[16] = {1}, found[sizeof neighbour];
-    const rasura_vault_store store = {
-        .journal = &journal, .install_id = install_id, .most_writes = MOST_WRITES};
+    const rasura_vault_store store = {.journal = &journal, .install_id = install_id};
     rasura_vault_state last = {0};
     rasura_status status = RASURA_OK;
     unsigned writes = 0;
@@ -134,7 +132,7 @@ int fuzz_vault(tape *from)
             CHECK(load_le32(state.epoch) >=
                   load_le32(last.epoch) + (request == RASURA_VAULT_NEW_EPOCH));
             writes += request != RASURA_VAULT_READ;
-            CHECK(writes <= MOST_WRITES);
+            CHECK(writes <= load_le32(state.writes));
         } else {
             CHECK(request != RASURA_VAULT_READ || load_le32(state.mark.length) == 0);
             writes = request != RASURA_VAULT_READ;
