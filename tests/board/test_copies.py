@@ -23,3 +23,10 @@ def test_drivers_beside_a_copy_are_built_into_its_rom(tmp_path, monkeypatch, ful
     shutil.copytree(FIRMWARE / "drivers" / "nrf", copy / "nrf")
     assert firmware.rom_of(load_board(copy), cache, full=full).is_relative_to(cache)
     assert copy / "nrf" / "port.c" in compiled
+
+
+def test_board_show_names_no_shipped_rom_for_other_drivers(tmp_path, cli):
+    copy = shutil.copytree(FIRMWARE / "boards" / "nrf52840", tmp_path / "copy")
+    assert cli("board", "show", str(copy), "--json").json["rom_image"]
+    shutil.copytree(FIRMWARE / "drivers" / "nrf", copy / "nrf")
+    assert cli("board", "show", str(copy), "--json").json["rom_image"] is None

@@ -73,7 +73,7 @@ def build_board(board: Board, into: Path) -> None:
 
 def firmware_of(board: Board, cache: Path) -> Path:
     """Return the folder that `build_board` filled: the shipped one, or one built now in `cache`."""
-    if _is_shipped(board):
+    if is_shipped(board):
         return built(board.name, "rom.elf").parent
     build_board(board, folder := _cached(board, cache))
     return folder
@@ -83,12 +83,12 @@ def rom_of(board: Board, cache: Path, *, full: bool = False) -> Path:
     """Return the board's default or full ROM: the shipped one, or one built now in `cache`."""
     if not full:
         return firmware_of(board, cache) / "rom.elf"
-    if _is_shipped(board):
+    if is_shipped(board):
         return built(board.name, "rom-full.elf")
     return build_full_rom(board, _cached(board, cache))
 
 
-def _is_shipped(board: Board) -> bool:
+def is_shipped(board: Board) -> bool:
     """A copy of a built-in board is equal to it, but may have drivers of its own beside it."""
     return board in builtin_boards() and drivers_of(board) == FIRMWARE / "drivers" / board.drivers
 

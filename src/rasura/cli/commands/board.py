@@ -56,9 +56,11 @@ def list_boards(context: Context) -> None:
 @command("board", "show")
 def show_board(context: Context, name: _Board) -> None:
     """Show a board's memory, and what to link applications for."""
+    from rasura.toolchain.firmware import is_shipped
+
     board = load_board(name)
     slot, ram = board.slot, board.region(Role.RAM)
-    shipped = board in builtin_boards()
+    shipped = is_shipped(board)
     files = {
         key: BUILT / board.name / file if shipped else None
         for key, file in (("rom_image", "rom.elf"), ("sample_image", "sample.elf"))
