@@ -18,6 +18,7 @@ import pkgutil
 import sys
 import time
 import traceback
+from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
@@ -34,9 +35,9 @@ def benchmarks() -> list[ModuleType]:
     return [module for module in modules if hasattr(module, "measure")]
 
 
-def merge(path: Path, figures: dict[str, float]) -> dict[str, float]:
-    """Add figures to a file, dropping any that no benchmark makes any more."""
-    current = {name for module in benchmarks() for name in module.NAMES}
+def merge(path: Path, figures: dict[str, float], stale: Iterable[str] = ()) -> dict[str, float]:
+    """Add figures to a file, dropping the `stale` ones and any that no benchmark makes."""
+    current = {name for module in benchmarks() for name in module.NAMES} - set(stale)
     merged = (json.loads(path.read_text()) if path.exists() else {}) | figures
     merged = {name: merged[name] for name in sorted(merged) if name in current}
     path.parent.mkdir(exist_ok=True)
@@ -67,6 +68,7 @@ def main() -> None:
         except Exception:
             traceback.print_exc()
             failed.append(module.__name__)
+            merge(FIGURES, {}, stale=module.NAMES)
             continue
         merge(FIGURES, figures)
         for name, value in figures.items():
