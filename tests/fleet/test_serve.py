@@ -163,6 +163,7 @@ def serve_under(limit, site, paths):
     return ["sh", "-c", f'ulimit {limit} && exec "$@"', "sh", *command]
 
 
+@pytest.mark.sweep
 def test_every_port_of_a_full_gateway_is_answered_under_the_usual_limit_on_files(site):
     with contextlib.ExitStack() as stack:
         ends, paths = zip(*(stack.enter_context(pty_pair()) for _ in range(MAX_PORTS)), strict=True)
