@@ -101,6 +101,27 @@ static void cut_after_cut_loses_nothing(void)
     }
 }
 
+/* As on harvested power: each start writes a note or a record, and then an urgent record has only
+ * the energy for its own words. */
+static void an_urgent_record_waits_for_no_erasure(void)
+{
+    const rasura_journal journal = blank_journal(2);
+    const rasura_record_kind urgent = RASURA_RECORD_CHECKPOINT_LOG, other = RASURA_RECORD_INSTALL;
+    for (uint32_t start = 1; start < 2000; start++) {
+        uint8_t record[RASURA_RECORD_URGENT_BYTES], found[sizeof record];
+        seeded_bytes(record, sizeof record);
+        if (seeded_word() % 4 == 0 || rasura_journal_jot(&journal, other, start) != RASURA_OK) {
+            const size_t length = seeded_word() % 8 * RASURA_WORD_BYTES;
+            CHECK(rasura_journal_write(&journal, other, record, length) == RASURA_OK);
+        }
+        bench_cut_power(&board, sizeof record / RASURA_WORD_BYTES + 2);
+        const rasura_status status = rasura_journal_write(&journal, urgent, record, sizeof record);
+        CHECK(bench_power_up(&board) == (status != RASURA_OK));
+        CHECK(rasura_journal_read(found, sizeof found, &journal, urgent) == RASURA_OK);
+        CHECK(memcmp(found, record, sizeof record) == 0);
+    }
+}
+
 static void junk_in_the_pages_is_read_within_bounds(void)
 {
     for (unsigned round = 0; round < 300; round++) {
@@ -141,6 +162,7 @@ int main(void)
     a_cut_at_any_operation_leaves_the_old_record_or_the_new(2);
     a_cut_at_any_operation_leaves_the_old_record_or_the_new(3);
     cut_after_cut_loses_nothing();
+    an_urgent_record_waits_for_no_erasure();
     junk_in_the_pages_is_read_within_bounds();
     bad_records_are_refused_and_lose_nothing();
     return 0;

@@ -22,15 +22,15 @@ LONG = "-DWORKLOAD_ROUNDS=100000"
 
 
 def run_until_power_up(machine, count, supply=SUPPLY):
-    """Return the output up to the brown-out that ends this many power cycles."""
+    """Return the report up to the brown-out that ends this many power cycles."""
     first = machine.counters.power_ups
 
     def done(output):
         return machine.counters.power_ups - first >= count and not machine.powered
 
-    output = run_on_supply(machine, supply, 60, done).output
+    report = run_on_supply(machine, supply, 60, done)
     machine.set_power(False)
-    return output
+    return report
 
 
 def data_of(machine):
@@ -41,13 +41,12 @@ def data_of(machine):
 def next_start(machine, data=None):
     if data:
         machine.poke(machine.board.region(Role.DATA).address, data)
-    return run_until_power_up(machine, 1).decode().strip().removeprefix("intermittent: ")
+    return run_until_power_up(machine, 1).output.decode().strip().removeprefix("intermittent: ")
 
 
 def test_each_attack_on_the_slots_gives_a_cold_start_and_its_cause(station, tmp_path):
     image = build_workload(station.board, "bit_count", [LONG, "-DINTERMITTENT_OPTIONS=2"])
-    # New devices, since saves are lost while a journal's page has room only for notes.
-    station, other = (Station.create(tmp_path / name, station.board) for name in "ab")
+    other = Station.create(tmp_path, station.board)
     for each in (station, other):
         each.install(image)
     with other.copy() as machine:
@@ -69,6 +68,15 @@ def test_each_attack_on_the_slots_gives_a_cold_start_and_its_cause(station, tmp_
         attacked(lambda new, old: new[half : 2 * half] + new[:half]) == "cold start: slots swapped"
     )
     assert attacked(lambda new, old: new[: half + 99] + b"!!") == "cold start: altered"
+
+
+def test_no_save_is_lost_when_the_journal_turns_its_page(station):
+    station.install(build_workload(station.board, "bit_count", [LONG, "-DINTERMITTENT_OPTIONS=2"]))
+    steps = [0]
+    with station.copy() as machine:
+        for _ in range(24):
+            steps.append(run_until_power_up(machine, 1).progress)
+    assert steps == sorted(set(steps))
 
 
 def test_an_install_ends_what_was_saved_even_of_the_same_image(station):
@@ -108,7 +116,8 @@ def test_another_library_opens_a_save_by_the_documented_format(station, name):
     regions += [(at["app_stack_top"] - 512, 512)]
 
     with station.copy() as machine:
-        assert not has_ended(run_until_power_up(machine, 1, Supply(470e-6, Harvest.constant(5e-4))))
+        supply = Supply(470e-6, Harvest.constant(5e-4))
+        assert not has_ended(run_until_power_up(machine, 1, supply).output)
         trusted = machine.board.region(Role.TRUSTED)
         journal, data = machine.peek(trusted.address, trusted.length), data_of(machine)
     record = journal[journal.rindex(bytes([4, 1, 48, 48 ^ 0xFF])) + 4 :]

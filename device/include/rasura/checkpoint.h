@@ -139,8 +139,7 @@ typedef struct rasura_supply {
 
 /* Finds the voltage at which the next save must begin to be sure of ending. Returns SPACE if the
  * supply is there already: no work fits before a save, and running on would only loop.
- * It leaves out the erasure that the journal needs now and then. Saves can then be lost for a
- * few power cycles, until its sector has turned; the last one stands. */
+ * The journal may start an erasure once the save counts, and the power may fail during that. */
 RASURA_MUST_CHECK rasura_status rasura_checkpoint_last_moment(uint16_t *millivolts,
                                                               const rasura_checkpoint *checkpoint,
                                                               const rasura_energy_costs *costs,

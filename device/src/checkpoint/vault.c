@@ -15,6 +15,8 @@ enum {
     BEFORE_BYTES = LOG_BYTES + OWNER_BYTES
 };
 
+typedef char a_mark_waits_for_no_erasure[(int)LOG_BYTES <= RASURA_RECORD_URGENT_BYTES ? 1 : -1];
+
 /* Most changes to the log fit a note, which says how it differs from its record. The record holds a
  * bit in `mark.reserved`, and only a note with the same bit counts. Each new record takes the bit
  * that the live note lacks. */

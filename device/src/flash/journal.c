@@ -78,6 +78,12 @@ static size_t entry_bytes(const page *in, size_t length)
     return in_units(PORT_OF(in), OVERHEAD + length);
 }
 
+/* Whether an urgent record would fit at this offset. A build without notes keeps no such room. */
+static int has_room(const page *in, size_t free)
+{
+    return !HAS_NOTES || free <= size_of(in) - entry_bytes(in, RASURA_RECORD_URGENT_BYTES);
+}
+
 /* Damage reads as 0, which is neither a header nor a serial number. */
 static uint32_t word_at(const page *in, size_t offset)
 {
@@ -262,20 +268,27 @@ static uint32_t sealed(uint32_t note)
     return word;
 }
 
-/* Returns the live note, sealed, or 0. `*free` is where the next can go, or 0 for a new sheet. */
-static uint32_t find_note(size_t *free, const page *in, unsigned kind)
+/* Where the next note of a kind can go. */
+typedef struct opening {
+    size_t in_sheet; /* or 0 if it needs a new one, */
+    size_t free;     /* which would start here */
+} opening;
+
+/* Returns the live note, sealed, or 0. */
+static uint32_t find_note(opening *next, const page *in, unsigned kind)
 {
     const size_t unit = unit_of(PORT_OF(in));
+    search sheet = walk(in, SHEET | kind, size_of(in));
     int is_open = 1;
-    *free = 0;
-    for (search sheet = walk(in, SHEET | kind, size_of(in)); sheet.entry;
-         sheet = walk(in, SHEET | kind, sheet.entry)) {
+    next->in_sheet = 0;
+    next->free = sheet.free;
+    for (; sheet.entry; sheet = walk(in, SHEET | kind, sheet.entry)) {
         for (size_t at = sheet.entry + entry_bytes(in, sheet.length) - unit; at > sheet.entry;
              at -= unit) {
             const uint32_t word = word_at(in, at);
             is_open = is_open && is_blank(in, at, word);
             if (is_open) {
-                *free = at;
+                next->in_sheet = at;
             } else if (word == sealed(word)) {
                 return word;
             }
@@ -308,8 +321,8 @@ static rasura_status append_sheet(draft *entry, unsigned kind, size_t length, ui
 /* Copies the live note of a kind, if there is one, to a sheet that it fills. */
 static rasura_status carry_note(draft *entry, const page *from, unsigned kind)
 {
-    size_t free;
-    const uint32_t note = find_note(&free, from, kind);
+    opening unused;
+    const uint32_t note = find_note(&unused, from, kind);
     return note ? append_sheet(entry, kind, 2 * unit_of(PORT_OF(from)) - OVERHEAD, note)
                 : RASURA_OK;
 }
@@ -317,9 +330,9 @@ static rasura_status carry_note(draft *entry, const page *from, unsigned kind)
 uint32_t rasura_journal_note(const rasura_journal *journal, rasura_record_kind kind)
 {
     page current;
-    size_t free;
+    opening unused;
     find_newest(&current, journal);
-    return find_note(&free, &current, kind) & ((UINT32_C(1) << RASURA_NOTE_BITS) - 1);
+    return find_note(&unused, &current, kind) & ((UINT32_C(1) << RASURA_NOTE_BITS) - 1);
 }
 
 rasura_status rasura_journal_jot(const rasura_journal *journal, rasura_record_kind kind,
@@ -329,14 +342,19 @@ rasura_status rasura_journal_jot(const rasura_journal *journal, rasura_record_ki
         kind < 1 || kind > RASURA_RECORD_LAST_KIND) {
         return RASURA_ERROR_UNSUPPORTED;
     }
+    const uint32_t word = sealed(note);
     draft entry;
+    opening next;
     find_newest(&entry.to, journal);
-    (void)find_note(&entry.offset, &entry.to, kind);
-    if (entry.offset) {
-        return put_word(&entry.to, entry.offset, sealed(note));
+    (void)find_note(&next, &entry.to, kind);
+    /* Even in an open sheet, or notes would put off a turn that a power cut stopped. */
+    if (!has_room(&entry.to,
+                  next.free + (next.in_sheet ? 0 : entry_bytes(&entry.to, SHEET_LENGTH)))) {
+        return RASURA_ERROR_SPACE;
     }
-    entry.offset = free_offset(&entry.to);
-    return append_sheet(&entry, kind, SHEET_LENGTH, sealed(note));
+    entry.offset = next.free;
+    return next.in_sheet ? put_word(&entry.to, next.in_sheet, word)
+                         : append_sheet(&entry, kind, SHEET_LENGTH, word);
 }
 
 uint32_t rasura_journal_erases(const rasura_journal *journal)
@@ -389,11 +407,10 @@ RASURA_SHARED rasura_status carry_over(draft *entry, const page *from,
         if (entry->to.serial != from->serial || (!from->serial && replaced != RASURA_RECORD_SALT)) {
             return RASURA_ERROR_HARDWARE;
         }
-        kinds = from->serial ? kinds : 0; /* the salt is the first record of all */
     }
     RASURA_TRY(turn_page(entry, &journal->pages));
-    for (unsigned kind = 1; kind <= RASURA_RECORD_LAST_KIND; kind++) {
-        if (~kinds >> kind & 1) {
+    for (unsigned kind = 1; from->serial && kind <= RASURA_RECORD_LAST_KIND; kind++) {
+        if (!(kinds >> kind & 1)) {
             continue;
         }
         if (kind != replaced) {
@@ -434,11 +451,13 @@ rasura_status rasura_journal_write(const rasura_journal *journal, rasura_record_
     find_newest(&current, journal);
     entry.to = current;
     entry.offset = free_offset(&current);
-    if (append_record(&entry, (uint8_t)kind, record, length) == RASURA_OK) {
+    if (append_record(&entry, (uint8_t)kind, record, length) == RASURA_OK &&
+        has_room(&current, entry.offset)) {
         return RASURA_OK;
     }
 
-    /* The page is full, worn or not there yet. */
+    /* The page is full, worn or not there yet. If it took the record, a cut from here on spares
+     * that. */
     RASURA_TRY(carry_over(&entry, &current, journal, ~0U, kind));
     RASURA_TRY(append_record(&entry, (uint8_t)kind, record, length));
     return open_page(&entry, &current);
