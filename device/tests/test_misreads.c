@@ -26,12 +26,12 @@ static int holds(const rasura_journal *journal, rasura_record_kind kind, const u
            memcmp(found, record, length) == 0;
 }
 
-/* Both pages are in use, and the newer has two states, so that a misread has something older to
- * fall back on. Each read of a page turn is spoiled in turn. */
+/* The pages are numbered 1 to 3, so that one wrong bit makes two alike. The newest has two states
+ * and two notes, for a misread to fall back on. Each read of a page turn is spoiled in turn. */
 int main(void)
 {
-    static const uint8_t secret[32] = {7}, owner[32] = {6}, filler[200] = {9};
-    static const uint8_t old_state[48] = {4}, state[48] = {8};
+    static const uint8_t secret[4] = {7}, owner[4] = {6}, filler[252] = {9};
+    static const uint8_t old_state[12] = {4}, state[12] = {8};
     static const struct {
         rasura_record_kind kind;
         const uint8_t *record;
@@ -42,17 +42,20 @@ int main(void)
         {RASURA_RECORD_IDENTITY, owner, sizeof owner},
         {RASURA_RECORD_OWN, filler, sizeof filler},
         {RASURA_RECORD_OWN, filler, sizeof filler},
+        {RASURA_RECORD_OWN, filler, sizeof filler},
         {RASURA_RECORD_STATE, state, sizeof state},
     };
     rasura_port port = bench_open(&board);
-    const rasura_journal journal = {&port, bench_pages(&board, 1, 2)};
+    const rasura_journal journal = {&port, bench_pages(&board, 1, 3)};
     port.read = misread;
     reads_until_bad = -1;
     for (size_t i = 0; i < sizeof history / sizeof *history; i++) {
         CHECK(rasura_journal_write(&journal, history[i].kind, history[i].record,
                                    history[i].length) == RASURA_OK);
     }
-    CHECK(rasura_journal_erases(&journal) == 2);
+    CHECK(rasura_journal_jot(&journal, RASURA_RECORD_LINK_EPOCH, 1) == RASURA_OK);
+    CHECK(rasura_journal_jot(&journal, RASURA_RECORD_LINK_EPOCH, 2) == RASURA_OK);
+    CHECK(rasura_journal_erases(&journal) == 3);
     before = board;
     for (int empties = 0; empties < 2; empties++) {
         unsigned refusals = 0;
@@ -68,8 +71,9 @@ int main(void)
             CHECK(holds(&journal, RASURA_RECORD_SALT, secret, sizeof secret));
             CHECK(holds(&journal, RASURA_RECORD_IDENTITY, owner, sizeof owner));
             CHECK(holds(&journal, RASURA_RECORD_STATE, state, sizeof state));
+            CHECK(rasura_journal_note(&journal, RASURA_RECORD_LINK_EPOCH) == 2);
         }
-        CHECK(refusals > 0 && rasura_journal_erases(&journal) == 3);
+        CHECK(refusals > 0 && rasura_journal_erases(&journal) == 4);
     }
     return 0;
 }

@@ -2,6 +2,7 @@ import pytest
 
 from rasura.board import Role, builtin_boards, load_board, parse_board
 from rasura.errors import InputError, UsageError
+from rasura.toolchain.firmware import build_rom
 
 
 def sectors(*runs):
@@ -195,3 +196,9 @@ def test_the_main_bank_of_ram_is_filled_first_and_small_regions_are_counted(tiny
 def test_staging_is_refused_where_a_trial_could_not_work(name, old, new, said, tmp_path):
     with pytest.raises(InputError, match=said):
         parse_board(load_board(name).text.replace(old, new), tmp_path / "board.toml")
+
+
+def test_no_rom_is_built_for_a_journal_that_each_write_would_erase(tmp_path):
+    text = load_board("virt-m0").text.replace("page_bytes = 1024", "page_bytes = 512")
+    with pytest.raises(UsageError, match="needs 800 bytes in each page"):
+        build_rom(parse_board(text), tmp_path / "rom.elf")

@@ -139,7 +139,8 @@ typedef struct rasura_supply {
 
 /* Finds the voltage at which the next save must begin to be sure of ending. Returns SPACE if the
  * supply is there already: no work fits before a save, and running on would only loop.
- * The journal may start an erasure once the save counts, and the power may fail during that. */
+ * After `rasura_checkpoint_prepare`, on a 32-bit chip, the save counts before the journal erases
+ * anything. Otherwise such an erasure can cost that save, and the last one stands. */
 RASURA_MUST_CHECK rasura_status rasura_checkpoint_last_moment(uint16_t *millivolts,
                                                               const rasura_checkpoint *checkpoint,
                                                               const rasura_energy_costs *costs,

@@ -50,7 +50,9 @@ const uint8_t *rasura_journal_locate(size_t length, const rasura_journal *journa
 /* Replaces the live record of a kind. `length` is a multiple of RASURA_WORD_BYTES, and all live
  * records together, each padded to whole write units, must fit in the smallest sector.
  * On a 32-bit chip each write or note leaves room for a record of RASURA_RECORD_URGENT_BYTES, so
- * that a write on the last of the energy is stored before anything has to be erased. */
+ * that a write on the last of the energy is stored before anything has to be erased. Give a sector
+ * room for two such beside the live records, or each write will erase one. After an error, either
+ * record may be the live one. */
 RASURA_MUST_CHECK rasura_status rasura_journal_write(const rasura_journal *journal,
                                                      rasura_record_kind kind, const void *record,
                                                      size_t length);

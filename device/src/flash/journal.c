@@ -323,6 +323,9 @@ static rasura_status carry_note(draft *entry, const page *from, unsigned kind)
 {
     opening unused;
     const uint32_t note = find_note(&unused, from, kind);
+    if (RASURA_ISOLATED && find_note(&unused, from, kind) != note) {
+        return RASURA_ERROR_HARDWARE;
+    }
     return note ? append_sheet(entry, kind, 2 * unit_of(PORT_OF(from)) - OVERHEAD, note)
                 : RASURA_OK;
 }
@@ -404,7 +407,8 @@ RASURA_SHARED rasura_status carry_over(draft *entry, const page *from,
 {
     if (RASURA_ISOLATED) {
         find_newest(&entry->to, journal);
-        if (entry->to.serial != from->serial || (!from->serial && replaced != RASURA_RECORD_SALT)) {
+        if (entry->to.start != from->start || entry->to.serial != from->serial ||
+            (!from->serial && replaced != RASURA_RECORD_SALT)) {
             return RASURA_ERROR_HARDWARE;
         }
     }

@@ -25,7 +25,9 @@ FIRMWARE_FLAGS = (
 SMALLEST = ("-Xclang", "-Oz", "-flto")
 #: The lengths of the journal's records, as in docs/formats.md, which must all fit one page.
 _RECORDS = (4, 88, 48, 32, 208, 80)
-_CALLERS_RECORDS = (8, 48, 28, 76, 4, 8)
+#: The last two are room for marks, or else each write would turn the page.
+_CALLERS_RECORDS = (8, 48, 28, 76, 4, 28, 28)
+_NOTES = 2
 
 
 def build_rom(board: Board, output: Path, *, flags: Sequence[str] = ()) -> Path:
@@ -43,6 +45,7 @@ def _check_journal(board: Board) -> None:
     unit = max(board.flash.write_bytes, 4)
     records = [*_RECORDS, *_CALLERS_RECORDS * board.has_callable_rom, 188 * board.stages_updates]
     least = sum(-(-(length + 8) // unit) * unit for length in records if length)
+    least += _NOTES * 2 * unit * board.has_callable_rom
     trusted = board.region(Role.TRUSTED)
     if min(sector.length for sector in board.flash.sectors_in(trusted)) < least:
         raise UsageError(
