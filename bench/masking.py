@@ -53,7 +53,7 @@ def longest_masked(rig: Rig, attestations: int = 8) -> int:
 
 
 def _fill_journal(rig: Rig) -> None:
-    """Leave room for a link epoch and a mark. The rest looks like torn headers, one to each word."""
+    """Leave room for a link epoch and a mark. The rest looks like torn headers, one a word."""
     board = rig.machine.board
     start = board.region(Role.TRUSTED).address
     used = len(rig.machine.peek(start, board.flash.page_bytes).rstrip(b"\xff"))
