@@ -413,14 +413,15 @@ RASURA_SHARED rasura_status carry_over(draft *entry, const page *from,
         }
     }
     RASURA_TRY(turn_page(entry, &journal->pages));
-    for (unsigned kind = 1; from->serial && kind <= RASURA_RECORD_LAST_KIND; kind++) {
+    for (unsigned kind = 1; kind <= RASURA_RECORD_LAST_KIND; kind++) {
         if (!(kinds >> kind & 1)) {
             continue;
         }
         if (kind != replaced) {
             const size_t seen = RASURA_ISOLATED ? find(from, kind).entry : 0;
             const size_t live = carry(entry, from, kind);
-            if (RASURA_ISOLATED && (live != seen || (!live && (VITAL >> kind & 1)))) {
+            if (RASURA_ISOLATED &&
+                (live != seen || (!live && from->serial && (VITAL >> kind & 1)))) {
                 return RASURA_ERROR_HARDWARE;
             }
             if (live) {
