@@ -162,5 +162,7 @@ class Devices:
         with self._database.reading() as connection:
             reader, rows = Reader(connection, self._database.seal), connection.execute(query)
             names = list(rows.keys())
-            found = decode(query, rows, lambda r: reader.device(dict(zip(names, r, strict=True))))
+            found = decode(
+                query, rows.all(), lambda row: reader.device(dict(zip(names, row, strict=True)))
+            )
         return sorted(found, key=lambda device: device.name)  # collations differ

@@ -47,7 +47,7 @@ class Ledger:
         ids = [device.credentials.device_id for device in chosen]
         found = connection.execute(_LOCKED, {"ids": ids})
         names = list(found.keys())
-        rows = decode(_LOCKED, found, lambda row: dict(zip(names, row, strict=True)))
+        rows = decode(_LOCKED, found.all(), lambda row: dict(zip(names, row, strict=True)))
         self._rows = {row["device_id"]: row for row in rows}
         self._changed: dict[bytes, set[str]] = defaultdict(set)
         self._events: list[tuple[str, Event]] = []
