@@ -1,4 +1,4 @@
-"""This is a mean of 32 fresh signatures of SLH-DSA-SHA2-128s by `pqcrypto`, and varies by about 1%.
+"""This is a mean of 32 fresh signatures of SLH-DSA-SHA2-128s by `pqcrypto`, and varies by about 2%.
 wolfSSL's flash includes the SHA-512 and SHAKE that it cannot build without.
 
 It is measured as in `bench.crypto`, with its context.
