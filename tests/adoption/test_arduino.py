@@ -67,6 +67,7 @@ def test_the_sketch_reports_obeys_and_never_repeats_a_nonce(work):
         assert [reading.epoch for reading in readings] == [1, 1, 2]
 
 
+@pytest.mark.sweep
 def test_the_example_as_exported_compiles_and_sends_no_packet(work, tmp_path):
     for name in ("libraries", "simulator"):
         (tmp_path / name).symlink_to(work / name)

@@ -106,6 +106,7 @@ def test_the_tutorial_and_the_guide_that_goes_on_from_it(tmp_path):
     follow(steps_of(page("tutorial") + page("devices")), tmp_path)
 
 
+@pytest.mark.sweep
 def test_the_guide_to_firmware(tmp_path):
     follow(steps_of(page("firmware")), tmp_path, **with_freertos())
 

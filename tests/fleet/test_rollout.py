@@ -79,7 +79,8 @@ def serving(site, broker, devices, **chances):
             print(*Rollouts(site.verifier.home.database, time.time).members(1), sep="\n")
 
 
-@pytest.mark.parametrize("size", [12, pytest.param(1000, marks=pytest.mark.sweep)])
+@pytest.mark.sweep
+@pytest.mark.parametrize("size", [12, 1000])
 def test_a_rollout_outlives_a_worker_the_bridge_the_broker_and_the_database(
     site, cli, postgres, broker, monkeypatch, size
 ):

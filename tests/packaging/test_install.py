@@ -68,7 +68,8 @@ def port_a_board(venv, folder, bare):
     assert "SealedSensor.ino" in run(rasura, "export", "arduino", **options)
 
 
-@pytest.mark.parametrize("source", [from_wheel, pytest.param(from_git, marks=pytest.mark.sweep)])
+@pytest.mark.sweep
+@pytest.mark.parametrize("source", [from_wheel, from_git])
 def test_an_installed_package_runs_the_demo(source, tmp_path):
     venv = tmp_path / "venv"
     run(sys.executable, "-m", "venv", "--without-pip", venv)

@@ -33,6 +33,7 @@ def test_properties_hold_by_induction(name, tmp_path):
 @pytest.mark.parametrize(
     "proof", [driven(0), driven(2), PROOFS["memenc"]], ids=["flat", "tree", "memenc"]
 )
+@pytest.mark.sweep
 def test_every_cover_is_reached(proof, tmp_path):
     assert proof.unreached(tmp_path) == []
 

@@ -137,6 +137,7 @@ def test_an_infected_soc_is_caught_restored_and_told_from_a_copy(site, cli):
     assert verdict() == "contraindicated"
 
 
+@pytest.mark.sweep
 def test_a_served_soc_answers_on_its_port_and_keeps_its_test_bench(site):
     with served(site, "dev") as url:
         line = SerialLine(Port(url), BOARD.baud)
