@@ -16,17 +16,6 @@ static const rasura_hello *const hello = (const rasura_hello *)rom.reply;
 static bench *const board = &rom.owner.board;
 static rasura_shared_keys keys;
 
-static void set_up(int kind)
-{
-    visitor_enrol(&keys, kind);
-    CHECK(visitor_install(1, 0) == RASURA_OK);
-}
-
-static void scribble_on_data(void)
-{
-    CHECK(rasura_flash_write(device->port, device->data.start, "readings", 8) == RASURA_OK);
-}
-
 static void no_altered_order_is_obeyed(int kind)
 {
     rasura_record_order order = {0};
@@ -48,7 +37,7 @@ static void no_altered_order_is_obeyed(int kind)
 static void the_order_key_alone_installs_nothing(int kind)
 {
     rasura_install_order order = visitor_order(2, 0), other = visitor_order(3, 0);
-    set_up(kind);
+    visitor_deploy(&keys, kind);
     const unsigned long operations = board->operations;
     CHECK(visitor_deliver(&order) == RASURA_ERROR_SIGNATURE);
     CHECK(visitor_approve(&order.package, sizeof order.package, new_key) == RASURA_ERROR_SIGNATURE);
@@ -74,7 +63,7 @@ static void a_signature_comes_whole_and_in_order_and_may_be_repeated(void)
                                     RASURA_SLHDSA_SIGNATURE_BYTES};
     rasura_install_order order = visitor_order(2, 0);
     uint8_t message[2 + sizeof order.package] = {RASURA_MESSAGE_APPROVE, RASURA_MESSAGE_VERSION};
-    set_up(VISITOR_LATCH);
+    visitor_deploy(&keys, VISITOR_LATCH);
     memcpy(message + 2, &order.package, sizeof order.package);
     release_key_sign(signature, owner_release_key, &order.package, sizeof order.package);
     for (size_t i = 0; i < sizeof ends / sizeof *ends; i++) {
@@ -99,7 +88,7 @@ static void a_signature_comes_whole_and_in_order_and_may_be_repeated(void)
 static void no_order_goes_below_the_security_number(int kind)
 {
     rasura_install_order early = visitor_order(4, RASURA_INSTALL_DOWNGRADE);
-    set_up(kind);
+    visitor_deploy(&keys, kind);
     CHECK(visitor_install_number(2, 5) == RASURA_OK && visitor_state().security_number[0] == 5);
     CHECK(visitor_install_number(3, 4) == RASURA_ERROR_DOWNGRADE);
     CHECK(visitor_erase() == RASURA_OK && visitor_install_number(3, 4) == RASURA_ERROR_DOWNGRADE);
@@ -115,7 +104,7 @@ static void no_order_goes_below_the_security_number(int kind)
 static void an_approval_outlasts_the_erasure_of_a_restore(int kind)
 {
     rasura_install_order order = visitor_order(2, RASURA_INSTALL_AFTER_PROOF);
-    set_up(kind);
+    visitor_deploy(&keys, kind);
     CHECK(visitor_approve(&order.package, sizeof order.package, owner_release_key) == RASURA_OK);
     CHECK(visitor_erase() == RASURA_OK && visitor_deliver(&order) == RASURA_OK && visitor_boot());
 }
@@ -125,8 +114,8 @@ static void an_install_erases_the_data_region_just_when_it_holds_fill(int kind)
 {
     static bench before;
     for (int filled = 0; filled < 2; filled++) {
-        set_up(kind);
-        scribble_on_data();
+        visitor_deploy(&keys, kind);
+        visitor_scribble_on_data();
         CHECK(!filled || visitor_erase() == RASURA_OK);
         before = *board;
         for (unsigned long cut = 0, was_cut = 1; was_cut; cut += cut < 40 ? 1 : 9) {
@@ -146,7 +135,7 @@ static void an_install_erases_the_data_region_just_when_it_holds_fill(int kind)
 static void an_erasure_leaves_nothing_that_went_through_the_vault(void)
 {
     static const uint8_t hoard[sizeof(rasura_vault_mark) - 8] = "hidden here";
-    set_up(VISITOR_PUF);
+    visitor_deploy(&keys, VISITOR_PUF);
     CHECK(visitor_write_record(7, visitor_count()) == RASURA_OK);
     rasura_vault_call *call = (rasura_vault_call *)rom.ram;
     for (uint8_t i = 0; i < 100; i++) {
@@ -167,7 +156,7 @@ static void an_erasure_leaves_nothing_that_went_through_the_vault(void)
 static void without_isolation_a_record_that_the_rom_did_not_write_starts_nothing(void)
 {
     rasura_installation record;
-    set_up(VISITOR_OPEN);
+    visitor_deploy(&keys, VISITOR_OPEN);
     CHECK(rasura_journal_read(&record, sizeof record, &device->journal, RASURA_RECORD_INSTALL) ==
           RASURA_OK);
     CHECK(visitor_boot());
@@ -180,7 +169,7 @@ static void without_isolation_a_record_that_the_rom_did_not_write_starts_nothing
 
 static void a_state_that_has_gone_is_no_clean_slate(void)
 {
-    set_up(VISITOR_LATCH);
+    visitor_deploy(&keys, VISITOR_LATCH);
     CHECK(rasura_journal_keep_only(&device->journal, ~(1U << RASURA_RECORD_STATE)) == RASURA_OK);
     CHECK(visitor_state().marks == RASURA_MARK_TAMPERED &&
           visitor_write_record(7, 0) == RASURA_ERROR_STALE);
@@ -192,7 +181,7 @@ static void without_a_random_source_no_order_serves_twice_or_outlasts_a_boot(voi
     rasura_erase_request request = {.protocol = RASURA_PROTOCOL_POSE_RANDOM,
                                     .hash = RASURA_HASH_SHA256,
                                     .memories = RASURA_ERASE_RAM};
-    set_up(VISITOR_LATCH | VISITOR_NO_RANDOM);
+    visitor_deploy(&keys, VISITOR_LATCH | VISITOR_NO_RANDOM);
     CHECK(visitor_command(RASURA_MESSAGE_ERASE, &request, sizeof request) == RASURA_OK);
     for (int boots = 0; boots < 2; boots++) {
         const rasura_message again =
@@ -210,7 +199,7 @@ static void the_link_key_needs_both_the_root_and_the_salt(int kind)
 {
     const rasura_install_order order = visitor_order(1, 0);
     uint8_t root[RASURA_KEY_BYTES], key[RASURA_LINK_KEY_BYTES];
-    set_up(kind);
+    visitor_deploy(&keys, kind);
     const rasura_link_grant *grant = (const rasura_link_grant *)rom.ram;
     memcpy(rom.ram, &(rasura_tag){RASURA_MESSAGE_LINK_KEY, 1}, 2);
     CHECK(rasura_loader_call(&rom.loader, rom.ram, 2, 100) == sizeof *grant);
@@ -225,7 +214,7 @@ static void a_device_with_signed_orders_takes_no_mac_and_no_statement(void)
     const rasura_install_order order = visitor_order(2, 0);
     rasura_record_order record = {.order = {{RASURA_MESSAGE_WRITE_RECORD, 1}, {0xd0}, {0}}};
     uint8_t bytes[sizeof record + RASURA_DIGEST_BYTES];
-    set_up(VISITOR_SIGNED);
+    visitor_deploy(&keys, VISITOR_SIGNED);
     store_le32(record.order.order_count, visitor_count());
     memcpy(bytes, &record, sizeof record);
     rasura_hkdf_extract(bytes + sizeof record, keys.order_key, RASURA_KEY_BYTES, bytes,

@@ -15,17 +15,6 @@ static bench *const board = &rom.owner.board;
 static rasura_charter *const charter = (rasura_charter *)rom.owner.pages;
 static rasura_shared_keys keys;
 
-static void set_up(int kind)
-{
-    visitor_enrol(&keys, kind);
-    CHECK(visitor_install(1, 0) == RASURA_OK);
-}
-
-static void scribble_on_data(void)
-{
-    CHECK(rasura_flash_write(device->port, device->data.start, "readings", 8) == RASURA_OK);
-}
-
 static rasura_status consent(rasura_purpose purpose, const uint8_t *subject, uint32_t order_count,
                              const uint8_t *key)
 {
@@ -71,7 +60,7 @@ static void no_cut_in_an_erasure_loses_the_key_or_the_record(int kind)
     rasura_erase_request request = {.protocol = RASURA_PROTOCOL_POSE_RANDOM,
                                     .hash = RASURA_HASH_SHA256,
                                     .memories = RASURA_ERASE_FLASH};
-    set_up(kind);
+    visitor_deploy(&keys, kind);
     CHECK(visitor_write_record(7, visitor_count()) == RASURA_OK &&
           visitor_install_number(2, 5) == RASURA_OK);
     before = *board;
@@ -89,7 +78,7 @@ static void no_cut_in_an_erasure_loses_the_key_or_the_record(int kind)
 static void the_record_outlasts_a_restore_and_any_cut_in_its_writing(int kind)
 {
     static bench before;
-    set_up(kind);
+    visitor_deploy(&keys, kind);
     CHECK(rasura_all(visitor_read_record()->record, 0, RASURA_OWN_RECORD_BYTES));
     CHECK(visitor_write_record(7, visitor_count() + 1) == RASURA_ERROR_STALE);
     CHECK(visitor_write_record(7, visitor_count()) == RASURA_OK);
@@ -112,7 +101,7 @@ static void the_record_outlasts_a_restore_and_any_cut_in_its_writing(int kind)
 static void without_isolation_the_pages_fill_up_and_keep_the_last_record(void)
 {
     uint8_t written = 0;
-    set_up(VISITOR_OPEN);
+    visitor_deploy(&keys, VISITOR_OPEN);
     while (visitor_write_record(written + 1, visitor_count()) == RASURA_OK) {
         written++;
     }
@@ -124,7 +113,7 @@ static void without_isolation_the_pages_fill_up_and_keep_the_last_record(void)
 /* What the sender of a fill can leave: any image, and a record of it. */
 static void a_transfer_needs_the_consent_for_just_that_order(int kind)
 {
-    set_up(kind);
+    visitor_deploy(&keys, kind);
     const unsigned long operations = board->operations;
     const rasura_purpose purpose = RASURA_PURPOSE_RELEASE_KEY;
     CHECK(order_transfer(purpose, new_key) == RASURA_ERROR_SIGNATURE);
@@ -146,7 +135,7 @@ static void a_transfer_needs_the_consent_for_just_that_order(int kind)
 static void after_any_cut_just_one_release_key_holds(int kind)
 {
     static bench before;
-    set_up(kind);
+    visitor_deploy(&keys, kind);
     before = *board;
     for (unsigned long cut = 0, was_cut = 1; was_cut; cut++) {
         *board = before;
@@ -201,7 +190,7 @@ static void a_sold_device_keeps_nothing_of_its_seller_after_any_cut(int kind)
     memset(record, 7, sizeof record);
     CHECK(visitor_install_number(1, 5) == RASURA_OK &&
           visitor_write_record(7, visitor_count()) == RASURA_OK);
-    scribble_on_data();
+    visitor_scribble_on_data();
     if (rasura_journal_read(salt, sizeof salt, &device->journal, RASURA_RECORD_SALT) != RASURA_OK) {
         memcpy(salt, ((const rasura_charter *)device->identity.start)->entropy, sizeof salt);
     }

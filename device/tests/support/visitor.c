@@ -434,3 +434,15 @@ void visitor_enrol(rasura_shared_keys *keys, int kind)
         CHECK(visitor_message(certificate.bytes, certificate.length) == RASURA_OK);
     }
 }
+
+void visitor_deploy(rasura_shared_keys *keys, int kind)
+{
+    visitor_enrol(keys, kind);
+    CHECK(visitor_install(1, 0) == RASURA_OK);
+}
+
+void visitor_scribble_on_data(void)
+{
+    const rasura_device *const device = &rom.owner.device;
+    CHECK(rasura_flash_write(device->port, device->data.start, "readings", 8) == RASURA_OK);
+}

@@ -54,6 +54,12 @@ rasura_status visitor_take(rasura_shared_keys *keys);
 /* Both of those, for the MAC check. With signed orders it then moves to OWNER_GENERATION. */
 void visitor_enrol(rasura_shared_keys *keys, int kind);
 
+/* The same, and then installs an image that is all 1. */
+void visitor_deploy(rasura_shared_keys *keys, int kind);
+
+/* Writes to the start of the data region, as an application would. */
+void visitor_scribble_on_data(void);
+
 /* Ends any run of the loader, and runs a new one until it waits for the line or leaves. */
 void visitor_reset(void);
 
